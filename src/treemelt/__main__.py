@@ -1,0 +1,3 @@
+from treemelt.cli.main import main
+
+main()

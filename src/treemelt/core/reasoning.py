@@ -1,0 +1,14 @@
+"""A reasoning model's thoughts, kept apart from its answer."""
+
+_OPEN, _CLOSE = "<think>", "</think>"
+
+
+def split_reasoning(reply: str, rendered_prompt: str = "") -> tuple[str | None, str]:
+    """The reasoning, if any, and the answer, which is always the end of `reply`.
+
+    Some chat templates open the thought in the prompt. A reply cut off mid-thought has no answer.
+    """
+    if not (reply.lstrip().startswith(_OPEN) or rendered_prompt.rstrip().endswith(_OPEN)):
+        return None, reply
+    thought, _, answer = reply.partition(_CLOSE)
+    return thought.strip().removeprefix(_OPEN).strip(), answer.lstrip()

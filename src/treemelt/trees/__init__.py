@@ -1,0 +1,1 @@
+"""Syntax trees as arrays, and the mathematics on them."""
