@@ -1,0 +1,94 @@
+"""Raw text into sentences and words that keep their character offsets."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import pycld2
+import regex
+import sentencex
+
+from treemelt.parsing.blocks import Block, blank, blocks, visible
+from treemelt.parsing.words import word_spans
+
+MIN_LANGUAGE_BYTES = 60  # of letters; shorter texts are too often misjudged
+
+# sentencex keeps a whole quotation or parenthesis in one piece, however many sentences it holds,
+# so it is shown no quotation mark, nor the brackets around whole sentences.
+_QUOTE = regex.compile(
+    r"""["“”‘]|(?<!\w)['’]|['’](?!\w)"""
+    r"|\((?=[^()]{0,500}?[.!?]\)? +\p{Lu})|(?<=\w[.!?])\)(?= +\p{Lu})"
+)
+_CLOSERS = regex.compile(r"""(?:["”'’)\]_]| ?\[\d+\])+(?!\w)""")  # a footnote mark too
+_LEADS_ON = (" e.g.", "(e.g.", " i.e.", "(i.e.", " cf.", "(cf.", " vs.")
+_CARRIES_ON = regex.compile(r" *(?:[,;:]|\p{Ll}|--|—)")
+_LETTER_OR_DIGIT = regex.compile(r"\w")
+_NOT_FOR_CLD2 = regex.compile(r"[^\p{L}\p{M}]+")
+
+
+class Sentence(NamedTuple):
+    text: str
+    start: int  # character offsets in the document
+    end: int
+    words: tuple[str, ...]
+    spans: list[tuple[int, int]]
+    english: bool
+
+
+def is_english(text: str) -> bool:
+    """False only where the text is clearly in another language: word salad is not."""
+    middle = max(len(text) // 2 - 5000, 0)
+    letters = _NOT_FOR_CLD2.sub(" ", text[middle : middle + 10_000])
+    reliable, size, languages = pycld2.detect(letters, isPlainText=True)
+    foreign = sum(share for _, code, share, _ in languages if code not in ("en", "un"))
+    return not (reliable and size >= MIN_LANGUAGE_BYTES and foreign > 70)
+
+
+def _boundaries(block: Block) -> list[int]:
+    """Offsets in the block at which a sentence ends."""
+    if block.code:
+        return [len(block.text)]
+    text = block.text
+    shown = " " * block.lead + _QUOTE.sub(blank, text)[block.lead :]
+    ends: list[int] = []
+    position = 0
+    for piece in sentencex.segment("en", shown)[:-1]:
+        position = shown.index(piece, position) + len(piece)
+        end = position - (len(piece) - len(piece.rstrip()))
+        closers = _CLOSERS.match(text, end)
+        end = closers.end() if closers else end
+        quoted = text[end - 1] in "\"”'’)]_"
+        # As in: "Why?" asked Tom.
+        if (quoted and _CARRIES_ON.match(text, end)) or text.endswith(_LEADS_ON, 0, end):
+            continue
+        if _LETTER_OR_DIGIT.search(text, max(ends[-1] if ends else 0, block.lead), end):
+            ends.append(end)
+    if ends and not _LETTER_OR_DIGIT.search(text, ends[-1]):  # marks alone are no sentence
+        ends.pop()
+    return [*ends, len(text)]
+
+
+def split_sentences(text: str) -> Iterator[Sentence]:
+    """A sentence's text keeps its markup; its words do not."""
+    shown = visible(text)
+    english = is_english(shown)
+    for block in blocks(shown):
+        for left, right in pairwise([0, *_boundaries(block)]):
+            piece, base = block.text[left:right], block.start + left
+            if spans := word_spans(piece):
+                whole = shown[base : block.start + right]
+                start, end = base + len(whole) - len(whole.lstrip()), base + len(whole.rstrip())
+                words = tuple([piece[a:b] for a, b in spans])
+                spans = [(base + a, base + b) for a, b in spans]
+                yield Sentence(text[start:end], start, end, words, spans, english)
+
+
+def split_tokenized(text: str) -> Iterator[Sentence]:
+    """A sentence a line, with its words split on white space."""
+    shown = visible(text)
+    english = is_english(shown)
+    for line in regex.finditer(r"\S[^\n\r]*", shown):
+        matches = list(regex.compile(r"\S+").finditer(shown, *line.span()))
+        start, end = line.start(), matches[-1].end()
+        words = tuple(match[0] for match in matches)
+        yield Sentence(text[start:end], start, end, words, [m.span() for m in matches], english)

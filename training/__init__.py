@@ -1,0 +1,1 @@
+"""Recipes for the data that ships in the package."""

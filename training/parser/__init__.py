@@ -1,0 +1,1 @@
+"""The parser: treebanks, a teacher, distillation, export and evaluation."""

@@ -1,0 +1,58 @@
+"""Fit the sentiment classifier on DynaSent, and score it beside VADER on the held-out part."""
+
+import argparse
+import json
+from pathlib import Path
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
+from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+
+from training.texts import rows
+from treemelt.models import encoders
+
+PENALTY = 0.002  # sklearn's C, chosen by cross-validation within the fitting part
+
+
+def read(path: Path) -> tuple[list[str], np.ndarray]:
+    found = rows(path)
+    return [row["text"] for row in found], np.array(
+        [encoders.SENTIMENTS.index(row["label"]) - 1 for row in found]
+    )
+
+
+def main() -> None:
+    options = argparse.ArgumentParser(description=__doc__)
+    options.add_argument("data", type=Path, help="folder with sentiment/")
+    folder = options.parse_args().data / "sentiment"
+    texts, labels = read(folder / "fit.jsonl.gz")
+    vectors = encoders.embed(texts).astype(float)
+    centre, scale = vectors.mean(0), vectors.std(0)
+    model = LogisticRegression(C=PENALTY).fit((vectors - centre) / scale, labels)
+    weight = (model.coef_ / scale).round(4)
+    head = {
+        "weight": weight.tolist(),
+        "bias": (model.intercept_ - weight @ centre).round(4).tolist(),
+    }
+    encoders.SENTIMENT_HEAD.write_text(json.dumps(head) + "\n")
+
+    texts, labels = read(folder / "check.jsonl.gz")
+    vader = SentimentIntensityAnalyzer()
+    compound = np.array([vader.polarity_scores(text)["compound"] for text in texts])
+    guesses = {
+        "treemelt": encoders.sentiment_of_embeddings(encoders.embed(texts)),
+        "VADER": np.sign(compound) * (abs(compound) >= 0.05),
+    }
+    resamples = np.random.default_rng(0).integers(len(labels), size=(500, len(labels)))
+    for name, guess in guesses.items():
+        draws = [f1_score(labels[at], guess[at], average="macro") for at in resamples]
+        low, high = 100 * np.quantile(draws, [0.025, 0.975])
+        print(
+            f"{name}: macro-F1 {100 * f1_score(labels, guess, average='macro'):.1f} ({low:.1f} to "
+            f"{high:.1f})"
+        )
+
+
+if __name__ == "__main__":
+    main()
