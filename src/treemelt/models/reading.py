@@ -1,0 +1,131 @@
+"""A model reads given tokens. Shared prefixes are computed once, and nothing is padded."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from treemelt.core.errors import InputError
+from treemelt.core.progress import Advance
+from treemelt.models.attention import Pool
+from treemelt.models.local import LocalModel
+from treemelt.models.trie import Trie
+
+MAX_WINDOW = 8192  # tokens; bounds memory for models with very long contexts
+_TRIE_TOKENS = 4096
+_PLAIN_LOGITS = 512  # positions at a time
+
+
+class Reading(NamedTuple):
+    ids: list[int]
+    first: int  # tokens before this one are context; at least 1
+
+
+class Predictions(NamedTuple):
+    """Some next-token distributions, and the tokens that really came."""
+
+    logits: Tensor  # (distributions, vocabulary)
+    row: Tensor  # (tokens,) which distribution each token came from
+    token: Tensor
+    text: np.ndarray  # which reading it belongs to
+
+
+Statistic = Callable[[Predictions], Tensor]  # gives (tokens, values)
+
+
+class _Window(NamedTuple):
+    ids: list[int]
+    first: int
+    text: int
+    start: int  # where its first scored token goes in the result
+
+
+def _windows(readings: Sequence[Reading], width: int) -> Iterator[_Window]:
+    """Past the first window, each token has at least half a window of context."""
+    start = 0
+    for text, (ids, first) in enumerate(readings):
+        while first < len(ids):
+            left = 0 if first <= width else first - max(width // 2, width + 1 - len(ids) + first)
+            end = min(left + width + 1, len(ids))  # the last token is predicted, but not read
+            yield _Window(ids[left:end], first - left, text, start)
+            start, first = start + end - first, end
+
+
+@torch.inference_mode()
+def along(
+    model: LocalModel,
+    readings: Sequence[Reading],
+    statistic: Statistic,
+    values: int,
+    advance: Advance = lambda tokens: None,
+) -> list[np.ndarray]:
+    """For each reading, the (scored tokens, values) array of a statistic of its predictions."""
+    counts = np.array([max(len(ids) - first, 0) for ids, first in readings], int)
+    result = np.empty((counts.sum(), values))
+    windows = sorted(_windows(readings, min(model.context, MAX_WINDOW)))
+    on_tree = [window for window in windows if len(window.ids) <= model.tree_limit]
+    plain = [window for window in windows if len(window.ids) > model.tree_limit]
+    for source in (_on_tree(model, on_tree), _plainly(model, plain)):
+        for predictions, places in source:
+            result[places] = statistic(predictions).cpu().numpy()
+            advance(len(places))
+    return np.split(result, counts.cumsum())[:-1]
+
+
+def _groups(windows: list[_Window]) -> Iterator[list[_Window]]:
+    group: list[_Window] = []
+    tokens = 0
+    for window in windows:
+        if group and tokens + len(window.ids) > _TRIE_TOKENS:
+            yield group
+            group, tokens = [], 0
+        group.append(window)
+        tokens += len(window.ids)
+    if group:
+        yield group
+
+
+def _on_tree(model: LocalModel, windows: list[_Window]) -> Iterator[tuple[Predictions, np.ndarray]]:
+    pool = Pool(max([_TRIE_TOKENS, *(len(window.ids) for window in windows)]))
+    for group in _groups(windows):
+        trie = Trie([window.ids[:-1] for window in group])
+        counts = [len(window.ids) - window.first for window in group]
+        node = np.concatenate([p[w.first - 1 :] for p, w in zip(trie.paths, group, strict=True)])
+        token = np.concatenate([window.ids[window.first :] for window in group])
+        text = np.repeat([window.text for window in group], counts)
+        place = np.concatenate([w.start + np.arange(n) for w, n in zip(group, counts, strict=True)])
+        for nodes, output in model.read(trie, pool, np.unique(node)):
+            here = (node >= nodes[0]) & (node <= nodes[-1])
+            row = model.tensor(np.searchsorted(nodes, node[here]))
+            logits = output.logits[0].float()
+            yield Predictions(logits, row, model.tensor(token[here]), text[here]), place[here]
+
+
+def _plainly(model: LocalModel, windows: list[_Window]) -> Iterator[tuple[Predictions, np.ndarray]]:
+    for ids, first, text, start in windows:
+        for begin in range(first, len(ids), _PLAIN_LOGITS):
+            tokens = model.tensor(ids[begin : begin + _PLAIN_LOGITS])
+            n = len(tokens)
+            logits = model.last_logits(model.tensor([ids[: begin + n - 1]]), n, use_cache=False)[0][
+                0
+            ]
+            rows = np.arange(n)
+            predictions = Predictions(logits, model.tensor(rows), tokens, np.full(n, text))
+            yield predictions, start + begin - first + rows
+
+
+def embeddings(model: LocalModel, ids: Sequence[int], layer: str) -> np.ndarray:
+    """(tokens, width): the "input" embeddings, or the "final" ones that the logits come from."""
+    if layer not in ("input", "final") or not model.has_embeddings:
+        raise InputError(
+            f'{model.name} has no {layer!r} embeddings. Ask a neural model for "input" or "final".'
+        )
+    tokens = model.tensor([list(ids)])
+    if layer == "input":
+        vectors = model.module.get_input_embeddings()(tokens)
+    else:
+        output = model.last_logits(tokens, 1, use_cache=False, output_hidden_states=True)[1]
+        vectors = output.hidden_states[-1]
+    return np.asarray(vectors[0].float().cpu())

@@ -1,0 +1,177 @@
+"""Requests into samples, on a local model, in batches that fit a memory budget."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from treemelt.core.errors import InputError, ModelError
+from treemelt.core.keys import digest
+from treemelt.core.progress import Advance
+from treemelt.core.reasoning import split_reasoning
+from treemelt.core.sample import Sample, Trace
+from treemelt.core.settings import Settings
+from treemelt.core.sweep import Prompt, Request, Sampler
+from treemelt.models.decoders import Decoder, PlainDecoder, TreeDecoder
+from treemelt.models.decoding import Row, Rules, decode
+from treemelt.models.local import TOKENS_PER_PASS, LocalModel
+
+CPU_MEMORY = 2 * 2**30  # bytes of keys and values in one batch
+CPU_OPERATIONS = 2e13  # in one batch: about a minute, which is what a kill may cost
+GPU_ROWS = 1024
+# Settings of a checkpoint that reshape its logits, with the values that leave them alone.
+_UNSUPPORTED = {"repetition_penalty": 1, "typical_p": 1, "no_repeat_ngram_size": 0}
+
+
+class LocalWriter:
+    def __init__(
+        self, model: LocalModel, settings: Settings, batch_size: int | None = None
+    ) -> None:
+        self.model, self._system = model, settings.system
+        self._template = None if settings.raw else model.vocabulary.chat_template
+        self.rules = Rules(
+            settings.token_limit(chat=self._template is not None),
+            frozenset(model.vocabulary.stop_ids),
+            _as_served(model, settings.sampler) if settings.sampler.as_served else settings.sampler,
+        )
+        on_cpu = model.device.type == "cpu"
+        affordable = int(CPU_OPERATIONS / (2 * model.parameter_count * self.rules.max_tokens))
+        self._rows = batch_size or (
+            min(max(affordable, 16), TOKENS_PER_PASS) if on_cpu else GPU_ROWS
+        )
+        self._slots = CPU_MEMORY // model.bytes_per_token if on_cpu else np.inf
+        self._encoded: dict[Prompt, tuple[str | None, list[int]]] = {}
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "revision": self.model.revision,
+            "dtype": self.model.dtype,
+            "template": self._template and digest(self._template),
+            "chat": self._template is not None,
+            "max_tokens": self.rules.max_tokens,
+            "sampler": str(self.rules.sampler),
+            "device": self.model.device.type,
+        }
+
+    def encode(self, prompt: Prompt) -> tuple[str | None, list[int]]:
+        """The prompt as rendered, where a chat template applies, and its tokens."""
+        if prompt not in self._encoded:
+            vocabulary, chat = self.model.vocabulary, self._template is not None
+            if not chat and (prompt.messages or self._system is not None):
+                raise InputError(
+                    "A conversation or a system prompt needs a chat template, and none is in use. "
+                    "Choose a chat model and leave out --raw, or give plain prompts."
+                )
+            rendered = vocabulary.render(prompt, self._system) if chat else None
+            self._encoded[prompt] = (
+                rendered,
+                vocabulary.encode_prompt(rendered or prompt.text, chat),
+            )
+        return self._encoded[prompt]
+
+    def give(self, prompt: Prompt, ids: list[int]) -> None:
+        """Use these tokens for the prompt, as when it was rendered earlier."""
+        self._encoded[prompt] = None, ids
+
+    def check(self, requests: Sequence[Request]) -> None:
+        for prompt in dict.fromkeys(request.prompt for request in requests):
+            length, limit = len(self.encode(prompt)[1]), self.rules.max_tokens
+            if not length:
+                raise InputError(f"The prompt {prompt.text[:40]!r} has no tokens. Add some text.")
+            if length + limit > self.model.context:
+                raise InputError(
+                    f"The prompt {prompt.text[:40]!r} has {length} tokens; with --max-tokens "
+                    f"{limit} that is {length + limit}, and the model's context holds "
+                    f"{self.model.context}. Shorten the prompt or lower --max-tokens."
+                )
+
+    def write(
+        self, requests: Sequence[Request], advance: Advance = lambda share: None
+    ) -> Iterator[Sample]:
+        def order(request: Request) -> tuple[int, list[int], float]:
+            ids = self.encode(request.prompt)[1]
+            return len(ids), ids, request.temperature  # little padding, and cold rows together
+
+        waiting = sorted(requests, key=order, reverse=True)
+        while waiting:
+            batch = self._take_batch(waiting)
+            finished = set()
+            try:
+                for row, sample in self._write_batch(batch, advance):
+                    finished.add(row)
+                    yield sample
+            except torch.OutOfMemoryError as error:
+                if len(batch) == 1:
+                    raise ModelError(
+                        "The device has no memory for even one text. Lower --max-tokens, or "
+                        "use a smaller --dtype or --device cpu."
+                    ) from error
+                self._rows = len(batch) // 2
+                waiting += [request for row, request in enumerate(batch) if row not in finished]
+
+    def _on_tree(self, prompt: Prompt) -> bool:
+        return len(self.encode(prompt)[1]) + self.rules.max_tokens <= self.model.tree_limit
+
+    def _take_batch(self, waiting: list[Request]) -> list[Request]:
+        """Remove from the end of `waiting` as many requests as fit together."""
+        batches = -(-len(waiting) // self._rows)
+        rows = -(-len(waiting) // batches)  # even batches, so that none is nearly empty
+        batch: list[Request] = []
+        slots, first_length = 0, len(self.encode(waiting[-1].prompt)[1])
+        while waiting and len(batch) < rows:
+            prompt = waiting[-1].prompt
+            length, on_tree = len(self.encode(prompt)[1]), self._on_tree(prompt)
+            shared = on_tree and batch and batch[-1].prompt == prompt
+            slots += self.rules.max_tokens + (0 if shared else length)
+            if batch and (slots > self._slots or not (on_tree or length == first_length)):
+                break
+            batch.append(waiting.pop())
+        return batch
+
+    def _write_batch(self, batch: list[Request], advance: Advance) -> Iterator[tuple[int, Sample]]:
+        state = {prompt: n for n, prompt in enumerate(dict.fromkeys(r.prompt for r in batch))}
+        prompts = [self.encode(prompt)[1] for prompt in state]
+        decoder: Decoder = (
+            TreeDecoder(self.model, prompts, len(batch), self.rules.max_tokens)
+            if all(map(self._on_tree, state))
+            else PlainDecoder(self.model, prompts)
+        )
+        rows = [Row(state[r.prompt], r.temperature, r.stream) for r in batch]
+        for row, tokens, values in decode(decoder, rows, self.rules, advance):
+            yield row, self._sample(batch[row], tokens, values)
+
+    def _sample(self, request: Request, tokens: np.ndarray, values: np.ndarray) -> Sample:
+        rendered, prompt_ids = self.encode(request.prompt)
+        stopped = int(tokens[-1]) in self.rules.stop_ids
+        written = tokens[: len(tokens) - stopped].tolist()
+        reply, offsets = self.model.vocabulary.continuation(prompt_ids, written)
+        reasoning, text = split_reasoning(reply, rendered) if rendered else (None, reply)
+        # Tokens of reasoning come before the text, so their offsets are negative.
+        starts = np.array(offsets + [len(reply)] * stopped) - (len(reply) - len(text))
+        return Sample(
+            request,
+            text,
+            "stop" if stopped else "length",
+            continues=rendered is None,
+            rendered_prompt=rendered,
+            reasoning=reasoning,
+            trace=Trace(tokens, starts, *values),
+        )
+
+
+def _as_served(model: LocalModel, asked: Sampler) -> Sampler:
+    """The truncation that `generate` would apply, under any that was asked for."""
+    config = model.module.generation_config
+    for name, neutral in _UNSUPPORTED.items():
+        if getattr(config, name, None) not in (None, neutral):
+            raise InputError(
+                f"The checkpoint sets {name}, which is not applied to local models. "
+                "Serve the model "
+                "and sample it as openai:NAME, or name its truncation with --top-k and --top-p."
+            )
+    top_k = 50 if config.top_k is None else config.top_k  # transformers' own default
+    own: dict[str, Any] = {"top_k": top_k, "top_p": config.top_p, "min_p": config.min_p}
+    own.update(asked.truncation)
+    return replace(asked, **own)

@@ -1,0 +1,82 @@
+"""Text into a model's tokens and back."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from os.path import commonprefix
+from typing import Any
+
+import jinja2
+
+from treemelt.core.errors import InputError
+from treemelt.core.sweep import Prompt
+
+
+class Vocabulary:
+    def __init__(self, tokenizer: Any, generation_config: Any) -> None:
+        self.tokenizer = tokenizer
+        stops = generation_config.eos_token_id
+        stops = stops if isinstance(stops, list) else [stops]
+        self.stop_ids: set[int] = {*stops, tokenizer.eos_token_id} - {None}
+        backend = getattr(tokenizer, "backend_tokenizer", None)
+        self.decode: Callable[[list[int]], str] = (
+            partial(backend.decode, skip_special_tokens=False)  # a tenth of the wrapper's time
+            if backend
+            else partial(tokenizer.decode, clean_up_tokenization_spaces=False)
+        )
+
+    @property
+    def chat_template(self) -> str | None:
+        return self.tokenizer.get_chat_template() if self.tokenizer.chat_template else None
+
+    def render(self, prompt: Prompt, system: str | None) -> str:
+        """The prompt under the chat template, ready for the assistant's turn."""
+        try:
+            return str(
+                self.tokenizer.apply_chat_template(
+                    prompt.conversation(system), tokenize=False, add_generation_prompt=True
+                )
+            )
+        except jinja2.TemplateError as error:
+            raise InputError(
+                f"The model's chat template refuses this conversation: {error}. "
+                "Change its roles or leave out --system."
+            ) from error
+
+    def encode_prompt(self, text: str, rendered: bool) -> list[int]:
+        """A chat template writes its own start token, so the tokenizer must not add a second."""
+        return list(self.tokenizer(text, add_special_tokens=not rendered, verbose=False).input_ids)
+
+    def following(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
+        """The tokens and offsets of a text that comes after other tokens.
+
+        Some tokenizers put a space before a text that stands alone, so it is given a lead-in.
+        """
+        options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
+        for lead in ("a\n", "a", ""):  # the first that does not merge with the text
+            found = self.tokenizer(lead + text, return_offsets_mapping=True, **options)
+            skip = self.tokenizer(lead, **options).input_ids
+            if found.input_ids[: len(skip)] == skip:
+                break
+        spans = [(a - len(lead), b - len(lead)) for a, b in found.offset_mapping[len(skip) :]]
+        return found.input_ids[len(skip) :], spans
+
+    def continuation(self, prompt: Sequence[int], ids: Sequence[int]) -> tuple[str, list[int]]:
+        """The text that `ids` add to the prompt, and where each starts in it.
+
+        A token is decoded after those before it, since its leading space can depend on them, and
+        is held back while it ends part-way through a character.
+        """
+        text, offsets = "", []
+        window = list(prompt[-4:])
+        known, held, drafts = len(self.decode(window)), [], [""]
+        for count, token in enumerate(ids, start=1):
+            held.append(token)
+            piece = self.decode(window + held)[known:]
+            if piece.endswith("\ufffd") and count < len(ids):
+                drafts.append(piece)
+                continue
+            offsets += [len(text) + len(commonprefix([draft, piece])) for draft in drafts]
+            text += piece
+            window = held if piece else window + held
+            known, held, drafts = len(self.decode(window)), [], [""]
+        return text, offsets

@@ -1,0 +1,164 @@
+"""A run's folder: its manifest, its lock, its shards and what is derived from them."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from filelock import FileLock, Timeout
+
+from treemelt.core.errors import StoreError
+from treemelt.core.keys import digest
+from treemelt.core.plain import to_json
+from treemelt.store.atomic import PARTIAL, parquet, write_file, writing
+
+FORMAT = 1
+OUTAGES = "outages-"  # shards of requests that got no reply, which the next attempt replaces
+DERIVED = ("trees", "traces", "measures", "summaries")
+
+
+def _read(path: Path, leave_out: tuple[str, ...] = ()) -> pa.Table:
+    with pq.ParquetFile(path, page_checksum_verification=True) as file:
+        return file.read([name for name in file.schema_arrow.names if name not in leave_out])
+
+
+class RunDirectory:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser()
+        self._lock = FileLock(self.path / ".lock", timeout=0)
+
+    def exists(self) -> bool:
+        return (self.path / "run.json").is_file()
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        path = self.path / "run.json"
+        if not self.exists():
+            raise StoreError(
+                f"{self.path} is not a run: it has no run.json. "
+                "Make one with `treemelt run` or `treemelt ingest`."
+            )
+        try:
+            manifest: dict[str, Any] = json.loads(path.read_bytes())
+            newer = manifest["format"] > FORMAT
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise StoreError(f"{path} is damaged ({error}). Restore it from a copy.") from error
+        if newer:
+            raise StoreError(
+                f"{self.path} has format {manifest['format']}, and this treemelt reads up to "
+                f"{FORMAT}. Upgrade treemelt."
+            )
+        return manifest
+
+    def update(self, **fields: Any) -> None:
+        before = self.manifest if self.exists() else {"format": FORMAT}
+        after = json.loads(to_json(before | fields))
+        if after != before or not self.exists():
+            with self.locked():
+                write_file(self.path / "run.json", to_json(after, indent=1).encode())
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The right to write, which dies with the process. Makes the folder if it is new."""
+        with writing(self.path):
+            if not self.exists() and not self._lock.is_locked:
+                self._refuse_other_peoples_folder()
+                self.path.mkdir(parents=True, exist_ok=True)
+            try:
+                self._lock.acquire()
+            except Timeout:
+                raise StoreError(
+                    f"Another process is writing to {self.path}. "
+                    "Wait for it to finish, or choose another --out."
+                ) from None
+        try:
+            yield
+        finally:
+            self._lock.release()
+            if not self._lock.is_locked and not self.exists():  # refused before anything was stored
+                with suppress(OSError):
+                    (self.path / ".lock").unlink(missing_ok=True)
+                    self.path.rmdir()
+
+    def _refuse_other_peoples_folder(self) -> None:
+        taken = ("samples", *DERIVED, "findings.json", "report.html")
+        if clash := next((name for name in taken if (self.path / name).exists()), None):
+            raise StoreError(
+                f"{self.path} holds {clash!r} but is not a run (it has no run.json), so treemelt "
+                "will not write there. Choose another --out."
+            )
+
+    def sweep_up(self) -> None:
+        """Remove what a killed writer left half written."""
+        with self.locked():
+            for folder in ("samples", *DERIVED):
+                for path in (self.path / folder).rglob(PARTIAL):
+                    path.unlink()
+
+    def shards(self) -> list[str]:
+        found = sorted(path.stem for path in (self.path / "samples").glob("[!.]*.parquet"))
+        if lost := set(self.manifest.get("shards", ())) - set(found):
+            raise StoreError(
+                f"{self._shard_path(min(lost))} is gone, and its texts with it. Restore it from a "
+                'copy, or take its name out of "shards" in run.json to go on without them.'
+            )
+        return found
+
+    def _shard_path(self, shard: str) -> Path:
+        return self.path / "samples" / f"{shard}.parquet"
+
+    def read(self, shard: str, leave_out: tuple[str, ...] = ()) -> pa.Table:
+        try:
+            return _read(self._shard_path(shard), leave_out)
+        except (pa.ArrowException, OSError, ValueError) as error:
+            raise StoreError(
+                f"{self._shard_path(shard)} is damaged. Restore it from a copy; "
+                "or move it away, take "
+                'its name out of "shards" in run.json, and run the command that made it again.'
+            ) from error
+
+    def rows(self, shard: str) -> int:
+        return int(pq.read_metadata(self._shard_path(shard)).num_rows)
+
+    def add(self, table: pa.Table, prefix: str = "") -> None:
+        """Store a new shard. Its name depends on its texts, so nothing stale derives from it."""
+        with self.locked():
+            shards = self.shards()
+            content = digest(table["id"].to_pylist(), table["text"].to_pylist())
+            name = f"{prefix}{len(shards):05d}-{content}"
+            write_file(self._shard_path(name), parquet(table))
+            self.update(shards=[s for s in [*shards, name] if not s.startswith(OUTAGES)])
+
+    def forget_outages(self) -> None:
+        with self.locked():
+            for shard in self.shards():
+                if shard.startswith(OUTAGES):
+                    self._shard_path(shard).unlink()
+
+    def derived(
+        self, stage: str, key: str, shard: str, compute: Callable[[], pa.Table]
+    ) -> pa.Table:
+        """A stored table, computed first if it is absent or damaged."""
+        path = self.path / stage / key / f"{shard}.parquet"
+        with suppress(pa.ArrowException, OSError, ValueError):
+            return _read(path)
+        with self.locked():
+            table = compute()
+            write_file(path, parquet(table))
+        return table
+
+    def summary(self, name: str, key: str, compute: Callable[[], Any]) -> Any:
+        """A stored JSON value about the whole run, replaced when its key changes."""
+        path = self.path / "summaries" / f"{name}.json"
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            stored = json.loads(path.read_bytes())
+            if stored["key"] == key and stored["check"] == digest(stored["value"]):
+                return stored["value"]
+        with self.locked():
+            value = json.loads(to_json(compute()))
+            content = {"key": key, "check": digest(value), "value": value}
+            write_file(path, json.dumps(content).encode())
+        return value

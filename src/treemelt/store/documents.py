@@ -1,0 +1,45 @@
+"""A file of running text, or of trees in Penn brackets."""
+
+import re
+from pathlib import Path
+
+from treemelt.core.errors import InputError
+from treemelt.store import files
+from treemelt.trees.forest import Forest
+
+_TREES = re.compile(r"\s*\(\s*[A-Z]*\s*\(\s*[A-Z]")
+_TREEBANK_BANNER = re.compile(r"^\*x\*.*", re.MULTILINE)
+_GUTENBERG_START = re.compile(
+    r"^(?:\*\*\* ?START OF TH(?:E|IS) PROJECT GUTENBERG[^*]{0,300}\*\*\*"
+    r"|\*\*\* ?START OF TH(?:E|IS) PROJECT GUTENBERG.*|\*END\* ?THE SMALL PRINT.*)"
+    r"(?:\s*(?:Produced|E-?text prepared) by(?:.+\n)+)?",
+    re.MULTILINE | re.IGNORECASE,
+)
+_GUTENBERG_END = re.compile(
+    r"^(?:\*\*\* ?END OF TH(?:E|IS)|End of(?: the| this)?) Project Gutenberg", re.M | re.I
+)
+
+
+def without_boilerplate(text: str) -> str:
+    """The body of a Project Gutenberg book; any other text as it is."""
+    start, end = _GUTENBERG_START.search(text), _GUTENBERG_END.search(text)
+    if not start and not end:
+        return text
+    begin = start.end() if start else 0
+    end = _GUTENBERG_END.search(text, begin)
+    return text[begin : end.start() if end else None].strip()
+
+
+def text_or_trees(text: str) -> str | Forest:
+    """The trees, if the text opens as one does; otherwise the text."""
+    return Forest.from_brackets(text) if _TREES.match(text) else text
+
+
+def read_document(path: str | Path) -> str | Forest:
+    text = files.read_text(path)
+    try:
+        if files.kind(path) == ".ptb":
+            return Forest.from_brackets(_TREEBANK_BANNER.sub("", text))
+        return text_or_trees(without_boilerplate(text))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None

@@ -1,0 +1,61 @@
+"""The bytes and text of a user's file. "-" is standard input."""
+
+import bz2
+import gzip
+import lzma
+import sys
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from treemelt.core.errors import InputError
+
+MAX_FILE_BYTES = 2**30  # after decompression
+_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_BRACKET_SUFFIXES = {".ptb", ".mrg", ".trees", ".tree"}
+
+
+def _uncompressed(path: str | Path) -> Path:
+    return Path(path).with_suffix("") if Path(path).suffix.lower() in _OPENERS else Path(path)
+
+
+def kind(path: str | Path) -> str:
+    """The suffix that gives the format: ".csv" for Texts.CSV.gz, and ".ptb" for bracket files."""
+    suffix = _uncompressed(path).suffix.lower()
+    return ".ptb" if suffix in _BRACKET_SUFFIXES else suffix
+
+
+def stem(path: str | Path) -> str:
+    return "stdin" if str(path) == "-" else _uncompressed(path).stem
+
+
+def read_bytes(path: str | Path) -> bytes:
+    try:
+        if str(path) == "-":
+            content = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+        else:
+            with _OPENERS.get(Path(path).suffix.lower(), open)(
+                Path(path).expanduser(), "rb"
+            ) as file:
+                content = file.read(MAX_FILE_BYTES + 1)
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read {path}: {cause}. Check the path and the file.") from error
+    if len(content) > MAX_FILE_BYTES:
+        raise InputError(f"{path} holds more than 1 GiB. Split it into smaller files.")
+    return content
+
+
+def read_text(path: str | Path) -> str:
+    try:
+        text = read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: this is not UTF-8. Save it as UTF-8.") from error
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_lines(path: str | Path) -> list[str]:
+    """The lines that are not blank, without the space around them."""
+    return [line.strip() for line in read_text(path).split("\n") if line.strip()]

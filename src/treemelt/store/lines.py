@@ -1,0 +1,16 @@
+"""Short texts from a file: a column of a table, or a text a line."""
+
+from pathlib import Path
+
+from treemelt.store import files
+from treemelt.store.documents import read_document
+from treemelt.store.rows import TABLES
+from treemelt.store.texts import Reading, read_texts
+
+
+def read_short_texts(path: str | Path) -> list[str]:
+    if files.kind(path) in TABLES:
+        return [row["text"] for row in read_texts([path], Reading())]
+    document = read_document(path)
+    lines = document.split("\n") if isinstance(document, str) else [tree.text for tree in document]
+    return [line.strip() for line in lines if line.strip()]

@@ -1,0 +1,28 @@
+"""Tables of shape frequencies as Parquet files."""
+
+from collections import Counter
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from treemelt.core.errors import InputError
+from treemelt.store.atomic import parquet, write_file
+from treemelt.trees.shapes import ShapeTable
+
+
+def write_shape_table(table: ShapeTable, path: str | Path) -> None:
+    shapes, counts = zip(*sorted(table.counts.items()), strict=True)
+    columns = pa.table({"shape": shapes, "count": counts}, metadata={"depth": str(table.depth)})
+    write_file(Path(path), parquet(columns, use_dictionary=["count"], compression_level=15))
+
+
+def read_shape_table(path: str | Path) -> ShapeTable:
+    try:
+        table = pq.ParquetFile(path).read()
+        counts = zip(table["shape"].to_pylist(), table["count"].to_pylist(), strict=True)
+        return ShapeTable(Counter(dict(counts)), int(table.schema.metadata[b"depth"]))
+    except (pa.ArrowException, OSError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{path} is not a table of shapes. Make one with `treemelt shapes`."
+        ) from error

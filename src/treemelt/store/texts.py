@@ -1,0 +1,189 @@
+"""Texts written elsewhere, as rows of a run."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from treemelt.core.errors import InputError
+from treemelt.core.grid import check_temperature
+from treemelt.core.keys import digest
+from treemelt.store import files, wikipedia
+from treemelt.store.documents import read_document
+from treemelt.store.rows import TABLES, Row, as_text, column_name, find_column, read_rows
+from treemelt.store.tables import own_columns
+from treemelt.trees.forest import Forest
+
+MAX_TEXT_CHARACTERS = 10_000_000
+PLAIN = (".txt", ".md", ".markdown", ".text", ".ptb")
+ORIGINS = ("human", "model", "unknown")
+USUAL_COLUMNS = {
+    "text": (
+        "text",
+        "completion",
+        "response",
+        "output",
+        "generation",
+        "content",
+        "essay",
+        "sentence",
+    ),
+    "temperature": ("temperature", "temp"),
+    "prompt": ("prompt", "question", "input", "instruction"),
+    "model": ("model", "model_name", "generator", "source"),
+    "label": ("origin", "label"),
+    "finish": ("finish", "finish_reason"),
+}
+_LABELS = dict.fromkeys(("model", "machine", "ai", "llm", "generated"), "model") | {
+    "human": "human"
+}
+_NO_NUMBER = {"na", "n/a", "nan", "none", "null", "-", "#n/a"}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the files do not say for themselves."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)  # keys of USUAL_COLUMNS
+    source: str | None = None
+    origin: str | None = None
+    continuation: bool = False  # each text carries on from its prompt
+
+    def __post_init__(self) -> None:
+        if self.origin not in (None, *ORIGINS):
+            raise InputError(f"Unknown origin {self.origin!r}. Choose from {', '.join(ORIGINS)}.")
+        if unknown := set(self.columns) - set(USUAL_COLUMNS):
+            raise InputError(f"Unknown column {min(unknown)!r}. Name {', '.join(USUAL_COLUMNS)}.")
+
+
+def read_texts(places: Iterable[str | Path], reading: Reading) -> list[dict[str, Any]]:
+    """A row per text. Its id comes from its content, so reading a file again finds nothing new."""
+    places = list(places)
+    rows: list[dict[str, Any]] = []
+    copies: Counter[str] = Counter()
+    for place in places:
+        before = len(rows)
+        for name, row in _rows_at(place, reading, alone=len(places) == 1):
+            if len(row["text"]) > MAX_TEXT_CHARACTERS:
+                raise InputError(
+                    f"A text in {place} has {len(row['text']):,} characters; the limit is "
+                    f"{MAX_TEXT_CHARACTERS:,}. Split it into chapters."
+                )
+            row["source"] = reading.source or row["source"]
+            row["origin"] = row.get("origin") or reading.origin or "unknown"
+            cell = row["source"], row.get("prompt"), row.get("temperature")
+            content = digest(name, cell, row["text"])
+            row["id"] = digest(content, copies[content])
+            copies[content] += 1  # identical texts keep their full weight
+            status = "ok" if row["text"].strip() else "invalid"
+            rows.append({"status": status, "continues": False} | row)
+        if len(rows) == before:
+            raise InputError(
+                f"{place} holds no text. Give files ending {', '.join(PLAIN + TABLES)}."
+            )
+    _keep_origins_apart(rows)
+    return rows
+
+
+def _keep_origins_apart(rows: list[dict[str, Any]]) -> None:
+    origins = Counter(source for source, _ in {(row["source"], row["origin"]) for row in rows})
+    for row in rows:
+        if origins[row["source"]] > 1:
+            row["source"] += f" ({row['origin']})"
+
+
+def _rows_at(
+    place: str | Path, reading: Reading, alone: bool
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each text, after the name of its file."""
+    if isinstance(place, str) and place.startswith(wikipedia.PREFIX):
+        title, text = wikipedia.fetch(place.removeprefix(wikipedia.PREFIX))
+        yield title, {"text": text, "source": "Wikipedia", "origin": "human", "file": title}
+        return
+    path = Path(place).expanduser()
+    if path.is_dir():
+        source = path.resolve().name
+        found = [p for p in sorted(path.rglob("*")) if p.is_file() and _wanted(p, path)]
+    else:
+        source = files.stem(path) if alone else path.resolve().parent.name
+        found = [path]
+    for file in found:
+        kind = files.kind(file)
+        if kind in TABLES or (str(file) == "-" and reading.columns):
+            yield from ((file.name, row) for row in _table(file, reading))
+        elif kind in (*PLAIN, "") or not file.exists():
+            document, row = read_document(file), {"source": source, "file": file.name}
+            if isinstance(document, Forest):
+                row["brackets"] = "\n".join(tree.brackets() for tree in document)
+                document = "\n".join(tree.text for tree in document)
+            yield file.name, row | {"text": document}
+        else:
+            raise InputError(f"Cannot read {kind} files: {file}. Save it as .txt, .csv or .jsonl.")
+
+
+def _wanted(file: Path, folder: Path) -> bool:
+    """Not hidden, not of another kind, and not part of a run that is kept in the folder."""
+    relative = file.relative_to(folder)
+    hidden = any(part.startswith(".") for part in relative.parts)
+    in_run = any((folder / above / "run.json").exists() for above in relative.parents)
+    return files.kind(file) in PLAIN + TABLES and not hidden and not in_run
+
+
+def _table(path: Path, reading: Reading) -> Iterator[dict[str, Any]]:
+    named = [column_name(name) for name in reading.columns.values()]
+    rows = read_rows(path, [*named, *(name for usual in USUAL_COLUMNS.values() for name in usual)])
+    found = {
+        role: find_column(
+            rows, usual, reading.columns.get(role), "--text-column" * (role == "text")
+        )
+        for role, usual in USUAL_COLUMNS.items()
+    }
+    # A label column may hold anything, so it is kept as well as read.
+    used = {name for role, name in found.items() if role != "label"}
+    for row in rows:
+        cell = {role: row.cells.get(name or "") for role, name in found.items()}
+        others = {name: value for name, value in row.cells.items() if name not in used}
+        others |= {name: _trimmed(others[name]) for name in ("answer", "group") if name in others}
+        model, label = _trimmed(cell["model"]), (_trimmed(cell["label"]) or "").lower()
+        temperature = _temperature(cell["temperature"], row)
+        origin = _LABELS.get(label) or ("human" if (model or "").lower() == "human" else None)
+        if label and not origin and "label" in reading.columns:
+            raise InputError(
+                f'{row.place}: the label {label!r} is unclear. Write "human" or "model".'
+            )
+        by_model = temperature is not None or (model and found["model"] != "source")
+        finish = (_trimmed(cell["finish"]) or "").lower()
+        yield own_columns(others) | {
+            "text": as_text(cell["text"]) or "",
+            "prompt": as_text(cell["prompt"]),
+            "temperature": temperature,
+            "source": model or files.stem(path),
+            "origin": origin or reading.origin or ("model" if by_model else None),
+            "finish": finish if finish in ("stop", "length") else None,
+            "continues": reading.continuation and cell["prompt"] is not None,
+            **({"status": "filtered"} if finish == "content_filter" else {}),
+        }
+
+
+def _trimmed(value: object) -> str | None:
+    text = as_text(value)
+    return text and text.strip()
+
+
+def _temperature(value: object, row: Row) -> float | None:
+    if value is None or str(value).strip().lower() in _NO_NUMBER:
+        return None
+    try:
+        return check_temperature(str(value).replace(",", "."))  # none is in the thousands
+    except InputError:
+        raise InputError(
+            f"{row.place}: {value!r} is not a temperature. Write a number from 0 up, or nothing."
+        ) from None
+
+
+def text_names(rows: list[dict[str, Any]]) -> list[str]:
+    """What to call each text in a table of results: its file, or its place in one."""
+    return [
+        str(row.get("file") or f"{row['source']} #{number}") for number, row in enumerate(rows, 1)
+    ]
