@@ -1,0 +1,225 @@
+"""Where a model freezes, loops, melts and loses its syntax."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from treemelt.analysis.evidence import Detail, Evidence, Finding, attempt, curve_of, interval
+from treemelt.measures import shipped
+from treemelt.measures.wording import ends_in_loop
+from treemelt.stats.features import Inconclusive, crossing, falls_through, steepest_rise
+from treemelt.stats.intervals import MIN_PROMPTS, Estimate, median_interval, wilson
+
+NAMES = ("freezing", "looping", "melting", "syntax")
+_LOOPS = "the share of texts that end in a loop"
+
+
+def transitions(evidence: Evidence, exact_freezing: Finding | None) -> dict[str, Finding]:
+    """`exact_freezing` has each prompt's freezing point and onset, if a local model gave them."""
+    tokens = evidence.texts["tokens"].median()
+    words = evidence.texts["text_length"].median()
+    length = (
+        {"text_length": tokens, "unit": "tokens"}
+        if tokens > 0
+        else {"text_length": words, "unit": "words"}
+    )
+    melts = _melting_measure(evidence)
+    methods: dict[str, tuple[str, Callable[[], Finding]]] = {
+        "freezing": (
+            "where half of the samples equal the greedy text, from duplicates; median over prompts",
+            lambda: freezing_from_duplicates(evidence.texts),
+        ),
+        "looping": (
+            f"where {_LOOPS} falls through one half",
+            lambda: _located(falls_through(evidence.curve("loop_rate"), 0.5, _LOOPS)),
+        ),
+        "melting": (
+            f"the steepest rise of {melts[1]}",
+            lambda: _located(steepest_rise(evidence.curve(melts[0]), melts[1])[0]),
+        ),
+        "syntax": (
+            "where parser confidence is halfway between human text and the same words shuffled",
+            lambda: _syntax(evidence),
+        ),
+    }
+    if exact_freezing:
+        methods["freezing"] = (
+            "where half of the samples equal the greedy text, exact per prompt; "
+            "median over prompts",
+            lambda: _exact_freezing(exact_freezing),
+        )
+    blank = dict.fromkeys(("temperature", "low", "high"))
+    return {
+        name: length | attempt(find, **blank) | {"method": method}
+        for name, (method, find) in methods.items()
+    }
+
+
+def sampled_here(evidence: Evidence) -> bool:
+    """Whether the traces are of the distributions drawn from, and not a scorer's."""
+    return bool((evidence.texts["tokens"] > 0).any())
+
+
+def _melting_measure(evidence: Evidence) -> tuple[str, str]:
+    if sampled_here(evidence):
+        return "entropy", "the entropy rate"
+    # A scorer's own softmax heats up whatever the text, so its entropy would not do.
+    if "energy" in evidence.measures:
+        return "energy", "the text's energy under the scorer"
+    return "non_word_rate", "the non-word rate"
+
+
+def _located(estimate: Estimate) -> Finding:
+    return interval(estimate, "temperature")
+
+
+def _syntax(evidence: Evidence) -> Finding:
+    anchors = shipped.statistics()["confidence"]
+    level = (anchors["human"] + anchors["shuffled"]) / 2
+    found = falls_through(evidence.curve("parser_confidence"), level, "parser confidence")
+    return _located(found) | {"anchors": anchors}
+
+
+def _spread(points: np.ndarray) -> list[float]:
+    """The lowest, the quartiles and the highest."""
+    return list(np.quantile(points, [0, 0.25, 0.5, 0.75, 1], method="nearest"))
+
+
+def _exact_freezing(found: Finding) -> Finding:
+    table = pd.DataFrame(found["prompts"])
+    points = table["freezing"].astype(float).fillna(np.inf).to_numpy()
+    return _located(median_interval(points)) | {
+        "onset": table["onset"].astype(float).median(),
+        "spread": _spread(points),
+        "text_length": table["tokens"].median(),
+        "prompts": found["prompts"],
+    }
+
+
+def freezing_from_duplicates(texts: pd.DataFrame) -> Finding:
+    """The greedy text is taken to be the commonest one at the coldest temperature."""
+    table = (
+        texts.assign(code=pd.factorize(texts["text"])[0])
+        .query("status == 'ok'")
+        .dropna(subset="temperature")
+    )
+    rows = []
+    for _, own in table.groupby("prompt", dropna=False):
+        coldest = own[own["temperature"] == own["temperature"].min()]
+        counts = coldest["code"].value_counts()
+        if own["temperature"].nunique() > 1:
+            greedy = (
+                counts.index[0] if counts.iloc[0] > 1 or not coldest["temperature"].any() else -1
+            )
+            shares = (own["code"] == greedy).groupby(own["temperature"]).agg(["mean", "size"])
+            bounds = np.array([wilson(*row) for row in shares.to_numpy()])
+            grid = shares.index.to_numpy()
+            rows.append([crossing(grid, column, 0.5) for column in bounds.T])
+    if not rows:
+        raise Inconclusive("This needs one prompt at two temperatures or more. Add temperatures.")
+    points, grid = np.array(rows), np.unique(table["temperature"])
+    value, low, high = np.median(points, axis=0)
+    if len(points) >= MIN_PROMPTS:
+        _, low, high = median_interval(points[:, 0])
+    if not grid[0] < value < grid[-1]:
+        side = f"below {grid[0]:g}" if value <= grid[0] else f"above {grid[-1]:g}"
+        if value <= 0:
+            raise Inconclusive("No transition: replicates differ even at T = 0.")
+        raise Inconclusive(
+            f"Samples part from the greedy text off the grid. Add temperatures {side}."
+        )
+    after = np.searchsorted(grid, value)  # duplicates place it no finer than the grid does
+    return _located(Estimate(value, min(low, grid[after - 1]), max(high, grid[after]))) | {
+        "spread": _spread(points[:, 0])
+    }
+
+
+def scaling(detail: Detail, own_traces: bool) -> Finding:
+    """The transitions on prefixes of the same samples. A true one sharpens as texts lengthen."""
+    traces = [trace for trace in detail.traces if trace]
+    if not own_traces or not traces:
+        raise Inconclusive("This needs the traces of sampling. Sample a local model.")
+    texts = detail.texts[[trace is not None for trace in detail.traces]]
+    longest = int(np.median([len(trace.entropy) for trace in traces]))
+    rows: list[Finding] = []
+    for length in sorted({max(longest // part, 1) for part in (4, 2, 1)}):
+        ids = [trace.token_ids[:length].tolist() for trace in traces]
+        entropy = [trace.entropy[:length].mean() for trace in traces]
+        rows.append({"tokens": length} | _on_prefixes(texts, ids, entropy))
+    return {"lengths": rows, "verdict": _verdict([row["melting"] for row in rows])}
+
+
+def _on_prefixes(texts: pd.DataFrame, ids: list[list[int]], entropy: list[float]) -> Finding:
+    def melting() -> Finding:
+        where, slope = steepest_rise(curve_of(texts, entropy), "the entropy rate")
+        return _located(where) | {"slope": interval(slope)}
+
+    loops = [ends_in_loop(row) for row in ids]
+    return {
+        "looping": attempt(
+            lambda: _located(falls_through(curve_of(texts, loops), 0.5, _LOOPS)), temperature=None
+        ),
+        "melting": attempt(melting, temperature=None),
+    }
+
+
+def _verdict(peaks: list[Finding]) -> str:
+    found = [peak for peak in peaks if peak["temperature"] is not None]
+    if len(found) < 2:
+        return "Melting was found at fewer than two lengths, so its change with length is unknown."
+    short, long = found[0], found[-1]
+    drifts = long["high"] < short["low"] or long["low"] > short["high"]
+    place = (
+        f"drifts from {short['temperature']:.2f} to {long['temperature']:.2f}"
+        if drifts
+        else "stays in place"
+    )
+    if long["slope"]["low"] > short["slope"]["high"]:
+        return f"As texts lengthen, melting sharpens, as a phase transition would, and {place}."
+    return (
+        f"As texts lengthen, melting {place} and does not clearly sharpen: it may be a crossover."
+    )
+
+
+def phases(evidence: Evidence, found: dict[str, Finding]) -> list[Finding]:
+    """The stretches between the transitions, each with a typical text from its middle."""
+    grid = evidence.temperatures
+    if len(grid) < 2:
+        return []
+    at = {name: found[name]["temperature"] for name in NAMES}
+    frozen = at["freezing"] or grid[0]
+    melted = min(at["syntax"] or grid[-1], at["melting"] or grid[-1])
+    edges = [grid[0], frozen, at["looping"] or frozen, melted, grid[-1]]
+    stretches = pairwise(np.maximum.accumulate(edges).clip(grid[0], grid[-1]))
+    confidence, rows = evidence.per_text("parser_confidence"), []
+    for name, (start, end) in zip(
+        ("frozen", "looping", "fluent", "melted"), stretches, strict=True
+    ):
+        if end > start:
+            temperature = grid[abs(grid - (start + end) / 2).argmin()]
+            wanted = evidence.texts["loop_rate"] == (name == "looping")
+            texts = typical(evidence.texts, temperature, confidence, 1, wanted | (name == "frozen"))
+            rows.append(
+                {"name": name, "from": start, "to": end, "example": texts[0] if texts else None}
+            )
+    return rows
+
+
+def typical(
+    texts: pd.DataFrame,
+    temperature: float,
+    score: pd.Series,
+    count: int,
+    wanted: pd.Series | None = None,
+) -> list[Finding]:
+    """Distinct texts at this temperature whose score is nearest the median, wanted ones first."""
+    own = texts[(texts["temperature"] == temperature) & (texts["status"] == "ok")]
+    order = pd.DataFrame({"unwanted": False if wanted is None else ~wanted, "score": score}).loc[
+        own.index
+    ]
+    order["score"] = (order["score"] - order["score"].median()).abs()
+    chosen = own.loc[order.sort_values(["unwanted", "score"]).index].drop_duplicates("text")[:count]
+    shown = chosen.assign(text=chosen["text"].str[:2000], prompt=chosen["prompt"].str[-2000:])
+    return list(shown[["id", "temperature", "prompt", "text", "continues"]].to_dict("records"))

@@ -1,0 +1,1 @@
+"""The public verbs. They turn names, such as a model's, into objects."""

@@ -1,0 +1,104 @@
+"""Parsing, and comparing what was parsed."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from treemelt.core.errors import InputError
+from treemelt.core.text import as_texts
+from treemelt.store.documents import read_document, text_or_trees
+from treemelt.trees.difference import Difference
+from treemelt.trees.forest import Forest
+from treemelt.trees.shapes import ShapeTable
+from treemelt.trees.tree import Tree
+
+NOT_ENGLISH = (
+    "Some text is not English. Its trees mean nothing: they have english=False and confidence 0."
+)
+
+
+def _stream(texts: str | Iterable[str], tokenized: bool) -> Iterator[Forest]:
+    from treemelt.parsing.parser import shipped_parser
+
+    return shipped_parser().stream(as_texts(texts), tokenized)
+
+
+def parse(texts: str | Iterable[str], tokenized: bool = False) -> Forest:
+    """A tree per sentence found; `tree.document` says which text it came from.
+
+    With `tokenized`, each line is a sentence and its words are split on spaces.
+    """
+    forest = Forest.concat(_stream(texts, tokenized))
+    if not forest.sentences["english"].all():
+        warnings.warn(NOT_ENGLISH, stacklevel=2)
+    return forest
+
+
+def forests(document: str | Forest, tokenized: bool = False) -> Iterator[Forest]:
+    return iter([document]) if isinstance(document, Forest) else _stream(document, tokenized)
+
+
+def parse_file(path: str | Path, tokenized: bool = False) -> Iterator[Forest]:
+    """The trees of a text or bracket file, a forest at a time, so that memory stays flat."""
+    return forests(read_document(path), tokenized)
+
+
+def corpus_forests(places: Iterable[str | Path]) -> Iterator[Forest]:
+    """The trees of anything that `ingest` reads."""
+    from treemelt.store.texts import Reading, read_texts
+
+    rows = read_texts(places, Reading())
+    yield Forest.from_brackets(row["brackets"] for row in rows if "brackets" in row)
+    yield from _stream([row["text"] for row in rows if "brackets" not in row], tokenized=False)
+
+
+def _one_tree(given: str | Path | Tree) -> Tree:
+    if isinstance(given, Tree):
+        return given
+    found = Forest.concat(
+        parse_file(given) if isinstance(given, Path) else forests(text_or_trees(given))
+    )
+    if len(found) != 1:
+        raise InputError(f"{str(given)[:60]!r} holds {len(found)} sentences. Give exactly one.")
+    return found[0]
+
+
+def diff(a: str | Path | Tree, b: str | Path | Tree, words: bool = False) -> Difference:
+    """The cheapest edit between two sentences, each given as text, brackets, a file or a tree."""
+    return Difference.between(_one_tree(a), _one_tree(b), words)
+
+
+def shape_table(
+    corpus: Forest | Iterable[Forest] | str | Path | None = None,
+    depth: int = 3,
+    out: str | Path | None = None,
+) -> ShapeTable:
+    """Shape frequencies for GSFM: Wikipedia's, a saved table's, or counted in your trees."""
+    from treemelt.measures import shipped
+    from treemelt.store.shape_tables import read_shape_table, write_shape_table
+
+    if corpus is None and depth != shipped.shape_table().depth:
+        raise InputError(
+            f"The shipped table has depth 3. For depth {depth}, give a corpus to count."
+        )
+    if corpus is None:
+        table = shipped.shape_table()
+    else:
+        table = (
+            read_shape_table(corpus)
+            if isinstance(corpus, str | Path)
+            else ShapeTable.fit(corpus, depth)
+        )
+    if out:
+        write_shape_table(table, out)
+    return table
+
+
+def self_bleu(texts: Iterable[str]) -> np.ndarray:
+    """Each text's BLEU-4 against all the others, over lower-case words and marks."""
+    from treemelt.measures.diversity import self_bleu_scores
+    from treemelt.measures.measure import split_words
+
+    return self_bleu_scores([split_words(text) for text in as_texts(texts)])

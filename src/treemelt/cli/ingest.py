@@ -1,0 +1,45 @@
+"""`treemelt ingest`."""
+
+from typing import Annotated
+
+import typer
+from typer import Option
+
+import treemelt
+from treemelt.cli import options as o
+from treemelt.cli import printing
+
+Column = Annotated[str | None, Option(metavar="NAME", help="Where it has an unusual name.")]
+
+
+def ingest(
+    context: typer.Context,
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="Files, folders or wikipedia:TITLE.")
+    ],
+    out: Annotated[str, Option(metavar="DIR", help="The run to make or add to.")],
+    scorer: o.Scorer = None,
+    source: Annotated[str | None, Option(help="A name for these texts.")] = None,
+    origin: Annotated[str | None, Option(help="human or model, for texts with no label.")] = None,
+    continuation: Annotated[
+        bool, Option("--continuation", help="Each text carries on from its prompt.")
+    ] = False,
+    text_column: Column = None,
+    temperature_column: Column = None,
+    prompt_column: Column = None,
+    model_column: Column = None,
+    label_column: Column = None,
+    as_json: o.Json = False,
+) -> None:
+    """Store texts written elsewhere as a run."""
+    options = o.given(context.params)
+    columns = {
+        name.removesuffix("_column"): options.pop(name)
+        for name in list(options)
+        if name.endswith("_column")
+    }
+    run = treemelt.ingest(**options, columns=columns)
+    if as_json:
+        printing.document(
+            {"run": run.path, "sources": run.samples()["source"].value_counts().to_dict()}
+        )

@@ -1,0 +1,68 @@
+"""The `treemelt` command."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from treemelt.cli import (
+    check,
+    detect,
+    diff,
+    explore,
+    ingest,
+    ngram,
+    parse,
+    probe,
+    recommend,
+    report,
+    run,
+    score,
+    shapes,
+    thermometer,
+)
+from treemelt.core.errors import TreemeltError
+from treemelt.core.progress import notice
+
+app = typer.Typer(
+    help="What does sampling temperature do to a model's text, and which one should you use?",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,  # a traceback with local variables could show a key
+    rich_markup_mode=None,
+)
+app.command("run")(run.run)
+app.command("sample", help="Sample as `run` does, and stop once the texts are stored.")(run.run)
+for verb in (
+    ingest.ingest, report.report, recommend.recommend, explore.explore, check.check,
+    parse.parse, diff.diff, score.score, probe.probe, thermometer.thermometer, detect.detect,
+    shapes.shapes, ngram.ngram,
+):  # fmt: skip
+    app.command()(verb)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"treemelt {version('treemelt')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+
+
+def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="treemelt")
+    except TreemeltError as error:
+        notice(f"treemelt: {error}")
+        sys.exit(2)

@@ -1,0 +1,78 @@
+"""`treemelt parse`."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Option
+
+from treemelt.cli import options as o
+from treemelt.core.errors import InputError
+from treemelt.core.plain import to_json
+from treemelt.core.progress import notice
+from treemelt.core.text import printable
+
+Format = Literal["brackets", "pretty", "conllu", "svg", "json"]
+
+
+def parse(
+    text: Annotated[
+        str | None, typer.Argument(help="The text. Without it or --file, standard input.")
+    ] = None,
+    file: Annotated[
+        str | None, Option(metavar="FILE", help="A text file, or trees in Penn brackets.")
+    ] = None,
+    tokenized: Annotated[
+        bool, Option("--tokenized", help="A sentence a line, with words split on spaces.")
+    ] = False,
+    form: Annotated[
+        Format | None, Option("--format", help="[default: pretty, or brackets when piped]")
+    ] = None,
+    as_json: o.Json = False,
+) -> None:
+    """Parse English text into trees."""
+    if text is not None and file is not None:
+        raise InputError("There is both a text and --file. Give one of the two.")
+    if text is None and file is None and sys.stdin.isatty():
+        raise InputError(
+            'There is no text. Give some, as in treemelt parse "I ran.", or use --file.'
+        )
+    from treemelt.api import syntax
+    from treemelt.store.documents import text_or_trees
+
+    if text is None or text == "-":
+        forests = syntax.parse_file(file or "-", tokenized)
+    else:
+        forests = syntax.forests(text_or_trees(text), tokenized)
+
+    def trees() -> Iterator[Any]:
+        english = True
+        for forest in forests:
+            if english and not (english := bool(forest.sentences["english"].all())):
+                notice(syntax.NOT_ENGLISH)
+            yield from forest
+
+    form = "json" if as_json else form or ("pretty" if sys.stdout.isatty() else "brackets")
+    sys.stdout.writelines(_pieces(trees(), form))
+
+
+def _pieces(trees: Iterable[Any], form: Format) -> Iterator[str]:
+    if form == "json":
+        yield "["
+        yield from (
+            ",\n" * bool(number) + to_json(tree.to_dict()) for number, tree in enumerate(trees)
+        )
+        yield "]\n"
+    elif form == "svg":
+        from treemelt.trees.drawing import stacked
+
+        yield stacked([tree.svg() for tree in trees]) + "\n"
+    elif form == "conllu":
+        yield from (
+            f"# sent_id = {number}\n{tree.conllu()}" for number, tree in enumerate(trees, start=1)
+        )
+    elif form == "pretty":
+        yield from (f"{tree.pretty()}\n\n" for tree in trees)
+    else:
+        yield from (printable(tree.brackets()) + "\n" for tree in trees)

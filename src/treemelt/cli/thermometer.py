@@ -1,0 +1,39 @@
+"""`treemelt thermometer`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import treemelt
+from treemelt.cli import options as o
+from treemelt.cli import printing
+
+
+def thermometer(
+    files: Annotated[
+        list[str],
+        typer.Argument(metavar="FILE...", help="Text files, tables of texts, or one run."),
+    ],
+    model: o.LocalModel = "openai-community/gpt2",
+    prompt: Annotated[
+        str | None, typer.Option(help="What the texts followed, if no column says.")
+    ] = None,
+    raw: o.Raw = False,
+    device: o.Device = None,
+    as_csv: o.Csv = False,
+    as_json: o.Json = False,
+) -> None:
+    """Estimate the temperature at which a model would most likely have written each text."""
+    from treemelt.store.texts import Reading, read_texts, text_names
+
+    if len(files) == 1 and (Path(files[0]) / "run.json").exists():
+        table = treemelt.Scorer(model, device or "auto").temperature(treemelt.Run.open(files[0]))
+    else:
+        rows = read_texts(files, Reading())
+        # A file's last line break is the editor's, not the writer's.
+        texts = [row["text"].removesuffix("\n" * ("file" in row)) for row in rows]
+        prompts = [row.get("prompt") or prompt or "" for row in rows]
+        table = treemelt.Scorer(model, device or "auto").temperature(texts, prompts, raw=raw)
+        table.insert(0, "name", text_names(rows))
+    printing.table(table, as_json, as_csv)

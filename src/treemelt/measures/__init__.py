@@ -1,0 +1,1 @@
+"""One number per sentence or text."""

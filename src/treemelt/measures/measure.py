@@ -1,0 +1,117 @@
+"""The declaration of a measure, and the batch of texts that it is computed on."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from treemelt.core.errors import InputError
+
+if TYPE_CHECKING:
+    from treemelt.core.sample import Trace
+    from treemelt.trees.forest import Forest
+
+Per = Literal["sentence", "text", "set"]
+NEEDS = frozenset({"trees", "traces", "embeddings", "sentiment", "scorer"})
+WORD = re.compile(r"\w+(?:['’]\w+)*|[^\w\s]")
+
+
+def split_words(text: str) -> list[str]:
+    """Lower-case words and punctuation marks, the same for any model's text."""
+    return WORD.findall(text.lower())
+
+
+@dataclass
+class Batch:
+    """Some texts. Whatever else a measure `needs` is fetched when it is first used."""
+
+    texts: list[str]
+    temperature: np.ndarray  # NaN where unknown
+    finish: list[str | None]
+    fetch: Callable[[str], Any] = field(repr=False)
+
+    @cached_property
+    def words(self) -> list[list[str]]:
+        return [split_words(text) for text in self.texts]
+
+    @cached_property
+    def forest(self) -> Forest:
+        """Every sentence; `forest.sentences["document"]` says which text each is from."""
+        return self.fetch("trees")  # type: ignore[no-any-return]
+
+    @cached_property
+    def traces(self) -> list[Trace | None]:
+        return self.fetch("traces")  # type: ignore[no-any-return]
+
+    @cached_property
+    def embeddings(self) -> np.ndarray:
+        """(texts, width) sentence embeddings, of length 1."""
+        return np.asarray(self.fetch("embeddings"))
+
+    @cached_property
+    def sentiment(self) -> np.ndarray:
+        """(texts,) -1, 0 or 1."""
+        return np.asarray(self.fetch("sentiment"))
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A function from a batch to a value per sentence or per text, with NaN where it has none.
+
+    With `per="set"` the batch is a few replicates cut to one length, and each gets a value.
+    """
+
+    name: str
+    function: Callable[[Batch], Any] = field(repr=False)
+    per: Per = "text"
+    needs: frozenset[str] = frozenset()
+    unit: str = ""
+    version: int = 1  # raise it when the function changes, so that stored values are not reused
+    bounds: tuple[float, float] = (-np.inf, np.inf)
+    share: bool = False  # values are 0 or 1, and their mean gets a Wilson interval
+    geometric: bool = False  # averaged over its logarithm
+
+    def __post_init__(self) -> None:
+        if self.per not in ("sentence", "text", "set") or not self.needs <= NEEDS:
+            raise InputError(
+                f'The measure {self.name!r} is misdeclared. `per` is "sentence", "text" or "set", '
+                f"and `needs` is drawn from {', '.join(sorted(NEEDS))}."
+            )
+        if not self.name.isidentifier():
+            raise InputError(f"{self.name!r} cannot name a measure. Use a named function.")
+
+    @classmethod
+    def define(
+        cls, per: Per = "text", needs: Iterable[str] = (), **fields: Any
+    ) -> Callable[[Callable[[Batch], Any]], Measure]:
+        """Declares a function as a measure, with its name and docstring."""
+        needed = frozenset([needs] if isinstance(needs, str) else needs)
+        return lambda function: cls(function.__name__, function, per, needed, **fields)
+
+    @property
+    def caption(self) -> str:
+        return " ".join((inspect.getdoc(self.function) or self.name).split())
+
+    @property
+    def fingerprint(self) -> str:
+        """A user's function as written, so that editing it never brings back old values."""
+        code = getattr(self.function, "__code__", None)
+        if code is None or self.function.__module__.startswith("treemelt."):
+            return ""
+        return re.sub(r" at 0x\w+", "", repr((code.co_code, code.co_consts, code.co_names)))
+
+    def __call__(self, batch: Batch) -> np.ndarray:
+        values = np.asarray(self.function(batch), float)
+        wanted = len(batch.forest) if self.per == "sentence" else len(batch.texts)
+        if values.shape != (wanted,):
+            raise InputError(
+                f"The measure {self.name!r} gave values of shape {values.shape} for {wanted} "
+                f"{'sentences' if self.per == 'sentence' else 'texts'}. Return one number for each."
+            )
+        return values

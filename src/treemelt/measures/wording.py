@@ -1,0 +1,80 @@
+"""Measures of one text's words."""
+
+import re
+import zlib
+from collections.abc import Container, Sequence
+
+import numpy as np
+
+from treemelt.measures import shipped
+from treemelt.measures.measure import Batch, Measure
+
+VARIETY_WORDS = 30
+_LOWER_CASE_WORD = re.compile(r"(?<![\w'’/@.-])[a-z]{3,}(?![\w'’/@]|\.\w)")
+
+
+def ends_in_loop(tokens: Sequence[object]) -> bool:
+    """Whether the last tokens are a phrase of two or more, three times running."""
+    return any(
+        tokens[-1] == tokens[-1 - n]
+        and tokens[-n:] == tokens[-2 * n : -n] == tokens[-3 * n : -2 * n]
+        for n in range(2, min(len(tokens) // 3, 1000) + 1)
+    )
+
+
+def unknown_share(text: str, lexicon: Container[str]) -> float:
+    words = _LOWER_CASE_WORD.findall(text)
+    return sum(word not in lexicon for word in words) / len(words) if words else np.nan
+
+
+@Measure.define(unit="share of 4-grams", bounds=(0, 1))
+def repetition(batch: Batch) -> list[float]:
+    """The share of a text's four-word sequences that repeat an earlier one."""
+    return [
+        1 - len(set(zip(w, w[1:], w[2:], w[3:], strict=False))) / (len(w) - 3)
+        if len(w) > 3
+        else np.nan
+        for w in batch.words
+    ]
+
+
+@Measure.define(unit="share of texts", share=True)
+def loop_rate(batch: Batch) -> list[bool]:
+    """Texts that end in a phrase of two or more tokens, three times running (words, if no ids)."""
+    pairs = zip(batch.fetch("token_ids"), batch.words, strict=True)
+    return [ends_in_loop(words if ids is None else ids) for ids, words in pairs]
+
+
+@Measure.define(unit="times", bounds=(0, np.inf))
+def compression_ratio(batch: Batch) -> list[float]:
+    """Bytes of the text over bytes after deflate. It grows with repetition, and with length."""
+    encoded = [text.encode() for text in batch.texts]
+    return [len(data) / len(zlib.compress(data, wbits=-15)) if data else np.nan for data in encoded]
+
+
+@Measure.define(unit="share of words", bounds=(0, 1))
+def word_variety(batch: Batch) -> list[float]:
+    """Distinct words in each stretch of 30, so that the length of the text does not drive it."""
+    n = VARIETY_WORDS
+    stretches = (
+        [len(set(w[i : i + n])) / n for i in range(0, len(w) - n + 1, n)] for w in batch.words
+    )
+    return [sum(shares) / len(shares) if shares else np.nan for shares in stretches]
+
+
+@Measure.define(unit="share of words", bounds=(0, 1))
+def non_word_rate(batch: Batch) -> list[float]:
+    """Lower-case words of three letters or more that are in no two of the reference documents."""
+    return [unknown_share(text, shipped.lexicon()) for text in batch.texts]
+
+
+@Measure.define(unit="words and marks", bounds=(0, np.inf))
+def text_length(batch: Batch) -> list[int]:
+    """Words and punctuation marks in the text."""
+    return [len(words) for words in batch.words]
+
+
+@Measure.define(unit="share of texts", share=True)
+def cut_rate(batch: Batch) -> list[float]:
+    """Texts that were cut at the token limit before they finished."""
+    return [np.nan if finish is None else finish == "length" for finish in batch.finish]

@@ -1,0 +1,1 @@
+"""What is left to do for a run, and where it runs."""

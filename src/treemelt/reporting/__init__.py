@@ -1,0 +1,1 @@
+"""Figures, the report page and the explorer. Python computes and draws; the script selects."""

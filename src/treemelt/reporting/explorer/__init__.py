@@ -1,0 +1,1 @@
+"""A local page that samples, parses and compares on request."""

@@ -1,0 +1,162 @@
+"""What the explorer draws for each request."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from markupsafe import Markup
+
+from treemelt.core.errors import InputError
+from treemelt.core.grid import check_temperature
+from treemelt.core.progress import Advance
+from treemelt.core.sample import Sample
+from treemelt.core.sweep import Prompt, Request
+from treemelt.core.text import whole_characters
+from treemelt.core.writer import Writer
+from treemelt.parsing.parser import shipped_parser
+from treemelt.reporting import figures
+from treemelt.reporting.heatmap import Heatmap
+from treemelt.reporting.panels.texts import overlay, text_card
+from treemelt.reporting.templating import fill, plotly_script
+from treemelt.trees.difference import Difference
+from treemelt.trees.tree import Tree
+
+if TYPE_CHECKING:
+    from treemelt.models.scorer import TextScorer
+
+MAX_CHARACTERS = 4000
+EMBEDDING_TOKENS = 16
+
+
+def _text(fields: Mapping[str, Any], name: str) -> str:
+    text = whole_characters(str(fields.get(name, "")))
+    if not 0 < len(text.strip()) <= MAX_CHARACTERS:
+        raise InputError(f"Type from 1 to {MAX_CHARACTERS:,} characters in each box.")
+    return text
+
+
+def _first_tree(text: str, lead: str = "") -> Tree | None:
+    return next(iter(shipped_parser().parse([text], leads=[lead])), None)
+
+
+class Views:
+    def __init__(self, name: str, writer: Writer, scorer: "TextScorer | None") -> None:
+        self._name, self._writer, self._scorer = name, writer, scorer
+
+    def page(self, token: str) -> Markup:
+        sampler = self._writer.describe()["sampler"]
+        return fill(
+            "explorer.html",
+            name=self._name,
+            sampler=sampler,
+            token=token,
+            limit=MAX_CHARACTERS,
+            plotly=plotly_script(),
+        )
+
+    def sample(self, fields: Mapping[str, Any], advance: Advance) -> Markup:
+        prompt, draw = (
+            Prompt(_text(fields, "prompt")),
+            int(check_temperature(fields.get("draw", 0))),
+        )
+        wanted = [check_temperature(fields.get(name)) for name in ("first", "second")]
+        requests = [
+            Request(prompt, at, draw, 0, common_stream=True) for at in dict.fromkeys(wanted)
+        ]
+        self._writer.check(requests)
+        found = {
+            sample.request.temperature: sample for sample in self._writer.write(requests, advance)
+        }
+        sides = [self._sampled(found[request.temperature]) for request in requests]
+        return self._sides(sides, self._embeddings(found[wanted[0]]))
+
+    def _prompt_ids(self, sample: Sample) -> list[int]:
+        assert self._scorer
+        rendered = sample.rendered_prompt
+        return self._scorer.model.vocabulary.encode_prompt(
+            rendered or sample.request.prompt.text, bool(rendered)
+        )
+
+    def _sampled(self, sample: Sample) -> dict[str, Any]:
+        prompt, temperature = sample.request.prompt.text, sample.request.temperature
+        text: dict[str, Any] = {
+            "prompt": prompt,
+            "continues": sample.continues,
+            "text": sample.text or f"({sample.status})",
+            "shortened": False,
+        }
+        side: dict[str, Any] = {
+            "name": f"T = {temperature:g}",
+            "title": f"T = {temperature:g}",
+            "next_token": None,
+        }
+        if sample.trace and self._scorer:
+            from treemelt.models.thermal import one_step
+
+            inside, model = sample.trace.offsets >= 0, self._scorer.model
+            text |= {
+                "offsets": sample.trace.offsets[inside],
+                "surprisal": -sample.trace.logprob[inside],
+            }
+            table, (top,) = one_step(
+                self._scorer, [self._prompt_ids(sample)], [temperature], min(10, model.width)
+            )
+            side["next_token"] = figures.bars(
+                [model.vocabulary.decode([token]) for token in top], table["top"][0], "probability"
+            )
+        tree = _first_tree(sample.text, prompt * sample.continues)
+        return side | {"tree": tree, "card": text_card(text, tree)}
+
+    def _embeddings(self, sample: Sample) -> dict[str, Markup]:
+        if not (self._scorer and sample.trace and self._scorer.model.has_embeddings):
+            return {}
+        from treemelt.models.reading import embeddings
+
+        model, own = self._scorer.model, sample.trace.token_ids[:EMBEDDING_TOKENS].tolist()
+        tokens = [model.vocabulary.decode([token]) for token in own]
+        return {
+            f"The first text's {layer} embeddings": Heatmap(
+                embeddings(model, self._prompt_ids(sample) + own, layer)[-len(own) :], tokens
+            ).svg()
+            for layer in ("input", "final")
+        }
+
+    def compare(self, fields: Mapping[str, Any], advance: Advance) -> Markup:
+        sides = []
+        for name in ("first", "second"):
+            text: dict[str, Any] = {"prompt": None, "text": _text(fields, name), "shortened": False}
+            tree, title = _first_tree(text["text"]), name.capitalize()
+            if self._scorer:
+                tokens = self._scorer.tokens(text["text"])
+                text |= {
+                    "offsets": np.array(tokens["start"]),
+                    "surprisal": np.array(tokens["surprisal"]),
+                }
+                title += f": log-probability {tokens['logprob'].sum():.2f}"
+            sides.append(
+                {
+                    "name": f"the {name}",
+                    "title": title,
+                    "next_token": None,
+                    "tree": tree,
+                    "card": text_card(text, tree),
+                }
+            )
+        return self._sides(sides, {})
+
+    def _sides(self, sides: list[dict[str, Any]], embeddings: dict[str, Markup]) -> Markup:
+        drawing = None
+        if len(sides) == 2 and all(side["tree"] for side in sides):
+            a, b = sides
+            drawing = overlay(
+                Difference.between(a["tree"], b["tree"]),
+                (a["name"], b["name"]),
+                (a["tree"].text, b["tree"].text),
+            )
+        return fill(
+            "sides.html",
+            sides=sides,
+            overlay=drawing,
+            embeddings=embeddings,
+            local=bool(self._scorer),
+        )

@@ -1,0 +1,59 @@
+// Selects among views that Python has already drawn, and hands figures to Plotly when they show.
+const all = (root, selector) => [...root.querySelectorAll(selector)];
+
+function select(panel) {
+  const inputs = all(panel, ".controls input, .controls select");
+  const stops = JSON.parse(panel.dataset.stops);
+  all(panel, "output").forEach((output, i) => { output.value = stops[inputs[i].value]; });
+  const key = inputs.map((input) => Number(input.value)).sort((a, b) => a - b).join("-");
+  for (const view of all(panel, ".view")) view.hidden = view.dataset.key !== key;
+}
+
+function setPair(source, temperatures) {
+  const panel = source.querySelector("[data-control=pair]");
+  if (!panel) return;
+  const stops = JSON.parse(panel.dataset.stops);
+  all(panel, "input").forEach((input, i) => {
+    const gaps = stops.map((stop) => Math.abs(stop - temperatures[i]));
+    input.value = gaps.indexOf(Math.min(...gaps));
+  });
+  select(panel);
+}
+
+async function draw(plot) {
+  const source = plot.querySelector("script");
+  if (!source) return;
+  const { data, layout } = JSON.parse(source.textContent);
+  source.remove();
+  await Plotly.newPlot(plot, data, layout, { displayModeBar: false, responsive: true, scrollZoom: false });
+  if (plot.closest("[data-sets-pair]")) {
+    plot.on("plotly_click", ({ points: [point] }) => setPair(plot.closest(".grid"), [point.x, point.y]));
+  }
+}
+
+const figures = new IntersectionObserver(
+  (entries) => entries.forEach((entry) => entry.isIntersecting && draw(entry.target)),
+  { rootMargin: "300px" },
+);
+const watchFigures = (root) => all(root, ".plot").forEach((plot) => figures.observe(plot));
+
+document.addEventListener("input", ({ target }) => {
+  if (target.id === "source") {
+    for (const grid of all(document, "[data-source]")) grid.hidden = Number(grid.dataset.source) !== target.selectedIndex;
+  } else if (target.closest(".panel")) {
+    select(target.closest(".panel"));
+  }
+});
+
+document.addEventListener("click", async ({ target }) => {
+  const format = target.dataset.export;
+  if (!format) return;
+  const panel = target.closest(".panel");
+  for (const plot of all(panel, ".view:not([hidden]) .plot")) {
+    await draw(plot);
+    const filename = panel.querySelector("h3").textContent;
+    await Plotly.downloadImage(plot, { format, filename, width: 640, height: 400, scale: format === "png" ? 3 : 1 });
+  }
+});
+
+addEventListener("beforeprint", () => all(document, ".view:not([hidden]) .plot").forEach(draw));

@@ -1,0 +1,50 @@
+"""The templates, with everything escaped unless it is marked as our own markup."""
+
+from functools import cache
+from importlib.resources import files
+from typing import Any
+from urllib.parse import quote
+
+import jinja2
+from markupsafe import Markup
+
+from treemelt.core.plain import to_json
+from treemelt.core.text import printable
+from treemelt.reporting import shading
+from treemelt.reporting.panel import estimate, number
+from treemelt.store.export import to_csv
+
+
+def _inert(value: Any) -> Any:
+    return printable(value) if type(value) is str else value
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("treemelt.reporting"),
+        autoescape=True,
+        finalize=_inert,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "number": number,
+        "position": list.index,
+        "estimate": estimate,
+        "script_json": lambda value: Markup(to_json(value).replace("<", "\\u003c")),
+        "csv_link": lambda table: (
+            "data:text/csv;charset=utf-8," + quote(to_csv(table.round(6)), safe=",")
+        ),
+    }
+    environment.globals |= {"shading": shading, "Markup": Markup}
+    return environment
+
+
+def fill(template: str, **values: Any) -> Markup:
+    return Markup(_environment().get_template(template).render(**values))
+
+
+def plotly_script() -> Markup:
+    return Markup((files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8"))
