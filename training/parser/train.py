@@ -16,7 +16,6 @@ from training.parser.treebanks import Example
 
 TEACHER = ("FacebookAI/roberta-base", 12)
 STUDENT = ("sentence-transformers/all-MiniLM-L12-v2", 8)
-STUDENT_EPOCHS = 2
 SHARD = 10_000  # sentences labelled between checkpoints
 
 Banks = dict[str, list[Example]]
@@ -59,9 +58,12 @@ def train_student(train: Banks, dev: Banks, data: Path, teacher: Path, out: Path
     rng, work = random.Random(0), out.parent
     general = labelled(teacher, train["gum"] + train["masc"] + train["ewt"], work / "general")
     silver = labelled(teacher, [Example(words) for words in plain_sentences(data)], work / "silver")
-    epochs = [general + silver + rng.sample(train["craft"], 5000) for _ in range(STUDENT_EPOCHS)]
+    epochs = [
+        general + silver + rng.sample(train["craft"], 4000),
+        general + rng.sample(silver, len(silver) // 2),
+    ]
     network = Network(*STUDENT, treebanks.label_sets(train))
-    fit(network, epochs, dev, out, rate=4e-4, pieces=1600, salad_share=0.06)
+    fit(network, epochs, dev, out, rate=4e-4, pieces=1200, salad_share=0.06)
 
 
 def main() -> None:

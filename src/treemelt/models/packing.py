@@ -22,6 +22,8 @@ class PackedLinear(nn.Module):
 
 
 def pack(model: nn.Module) -> None:
+    if not torch.backends.mkldnn.is_available():  # as on Apple's processors
+        return
     for name in [name for name, _ in model.named_modules()]:
         layer = model.get_submodule(name)
         if type(layer) is nn.Linear:

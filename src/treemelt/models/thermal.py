@@ -32,7 +32,7 @@ def temperatures(
     """The maximum-likelihood temperature of each pool of readings; pools are numbered from 0."""
     sums = _summed_partitions(scorer, readings)
     rows: list[tuple[float, float, float, int, str | None]] = []
-    for members in pd.Series(range(len(sums))).groupby(list(pool)).groups.values():
+    for members in pd.DataFrame({"pool": pool}).groupby("pool").indices.values():
         gap, log_z, mean_gap = (np.sum([sums[m][part] for m in members], 0) for part in range(3))
         tokens = sum(max(len(readings[m].ids) - readings[m].first, 0) for m in members)
         value, low, high = likeliest_temperature(gap.item(), log_z, mean_gap)

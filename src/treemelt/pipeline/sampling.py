@@ -74,9 +74,15 @@ def _missing(run: RunDirectory, sweep: Sweep) -> list[Request]:
     return [request for request in sweep.requests() if request.id not in stored]
 
 
-def _cost(requests: int, settings: Settings, first: bool) -> dict[str, int]:
+def _needs_preflight(run: RunDirectory, sweep: Sweep, settings: Settings) -> bool:
+    """Cold texts are alike on any server, so only a warm sweep can be checked."""
+    checked = run.exists() and "preflight" in run.manifest
+    return settings.remote and sweep.temperatures[-1] >= 0.7 and not checked
+
+
+def _cost(requests: int, settings: Settings, preflight: bool) -> dict[str, int]:
     """For a model that is not loaded yet, the ceiling assumes the longer limit of a chat model."""
-    checks = check.PREFLIGHT_REQUESTS * bool(settings.remote and first and requests)
+    checks = check.PREFLIGHT_REQUESTS * bool(preflight and requests)
     ceiling = requests * settings.token_limit(chat=not settings.raw) + checks * check.TOKENS
     return {"requests": requests + checks, "token_ceiling": ceiling}
 
@@ -85,8 +91,8 @@ def plan(run: RunDirectory, sweep: Sweep, settings: Settings) -> dict[str, int]:
     """What `fill` would do, with nothing loaded, sent or written."""
     _require_compatible(run, sweep, settings)
     missing = len(_missing(run, sweep))
-    first = not (run.exists() and "preflight" in run.manifest)
-    return {"texts": len(sweep), "stored": len(sweep) - missing} | _cost(missing, settings, first)
+    cost = _cost(missing, settings, _needs_preflight(run, sweep, settings))
+    return {"texts": len(sweep), "stored": len(sweep) - missing} | cost
 
 
 def fill(run: RunDirectory, sweep: Sweep, settings: Settings, execution: Execution) -> None:
@@ -108,7 +114,8 @@ def _sample(
     execution: Execution,
 ) -> None:
     manifest = run.manifest if run.exists() else {}
-    cost = _cost(len(requests), settings, "preflight" not in manifest)
+    preflight = _needs_preflight(run, sweep, settings)
+    cost = _cost(len(requests), settings, preflight)
     if execution.token_budget is not None and cost["token_ceiling"] > execution.token_budget:
         raise InputError(
             f"This could take {cost['token_ceiling']:,} new tokens, over the budget of "
@@ -126,7 +133,7 @@ def _sample(
             f"Sending {cost['requests']:,} requests, for at most {cost['token_ceiling']:,} new "
             f"tokens. Sampler: {model['sampler']}."
         )
-        if "preflight" not in manifest and sweep.temperatures[-1] >= 0.7:
+        if preflight:
             fields["preflight"] = warning = check.preflight(
                 settings, execution, sweep.temperatures[-1]
             )

@@ -11,6 +11,7 @@ from treemelt.stats.intervals import Estimate
 from treemelt.stats.resampling import Curve
 
 SMOOTHING = 0.08  # in temperature; wider on a coarse grid
+_CLEAR_LEAD = 3  # standard errors by which a peak must top a point on each side
 
 
 class Inconclusive(Exception):
@@ -98,7 +99,7 @@ def steepest_rise(curve: Curve, what: str) -> tuple[Estimate, Estimate]:
     for side in (slice(peak), slice(peak, None)):
         gentlest = np.arange(len(error))[side][(slope.value + margin)[side].argmin()]
         lead = slope.draws[:, peak] - slope.draws[:, gentlest]
-        if np.quantile(lead, 0.005) <= 0.05 * slope.value[peak]:
+        if lead.mean() - _CLEAR_LEAD * lead.std() <= 0.05 * slope.value[peak]:
             raise Inconclusive(f"No transition: {what} rises with no clear steepest point.")
     peaks = slope.temperature[np.where(clear, slope.draws, -np.inf).argmax(1)]
     low, high = np.quantile(peaks, [0.025, 0.975])

@@ -64,6 +64,7 @@ class RunDirectory:
     def locked(self) -> Iterator[None]:
         """The right to write, which dies with the process. Makes the folder if it is new."""
         with writing(self.path):
+            ours = not self.path.exists()
             if not self.exists() and not self._lock.is_locked:
                 self._refuse_other_peoples_folder()
                 self.path.mkdir(parents=True, exist_ok=True)
@@ -81,7 +82,8 @@ class RunDirectory:
             if not self._lock.is_locked and not self.exists():  # refused before anything was stored
                 with suppress(OSError):
                     (self.path / ".lock").unlink(missing_ok=True)
-                    self.path.rmdir()
+                    if ours:
+                        self.path.rmdir()
 
     def _refuse_other_peoples_folder(self) -> None:
         taken = ("samples", *DERIVED, "findings.json", "report.html")

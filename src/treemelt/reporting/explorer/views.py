@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from treemelt.core.errors import InputError
 from treemelt.core.grid import check_temperature
+from treemelt.core.keys import digest
 from treemelt.core.progress import Advance
 from treemelt.core.sample import Sample
 from treemelt.core.sweep import Prompt, Request
@@ -55,10 +56,7 @@ class Views:
         )
 
     def sample(self, fields: Mapping[str, Any], advance: Advance) -> Markup:
-        prompt, draw = (
-            Prompt(_text(fields, "prompt")),
-            int(check_temperature(fields.get("draw", 0))),
-        )
+        prompt, draw = Prompt(_text(fields, "prompt")), int(digest(fields.get("draw")), 16)
         wanted = [check_temperature(fields.get(name)) for name in ("first", "second")]
         requests = [
             Request(prompt, at, draw, 0, common_stream=True) for at in dict.fromkeys(wanted)

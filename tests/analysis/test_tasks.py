@@ -1,0 +1,111 @@
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+import treemelt as tm
+from treemelt.analysis.tasks import Task, majority_at, pass_at
+
+EXTRACT = r'Answer\("(\w)"\)'
+
+
+@pytest.fixture(scope="module")
+def exam(tmp_path_factory):
+    """Facts fail from T = 1.4 and sums from 0.6; the hottest has only easy questions."""
+    rng, folder, rows = np.random.default_rng(0), tmp_path_factory.mktemp("exam"), []
+    for question in range(60):
+        group, skill = ("facts", "sums")[question % 2], 0.95 if question < 30 else 0.4
+        for temperature in np.arange(0, 1.9 if question < 6 else 1.7, 0.2).round(1):
+            melted = temperature > (1.3 if group == "facts" else 0.5)
+            for _ in range(10):
+                letter = (
+                    "C" if rng.random() < skill * (0.3 if melted else 1) else rng.choice(list("AB"))
+                )
+                text = f'Not Answer("A") but Answer("{letter}")'
+                rows.append(
+                    {
+                        "prompt": f"Q{question}",
+                        "temperature": temperature,
+                        "text": text,
+                        "answer": "C",
+                        "group": group,
+                    }
+                )
+    pd.DataFrame(rows).to_csv(folder / "exam.csv", index=False)
+    return tm.ingest(folder / "exam.csv", folder / "run")
+
+
+def test_a_flat_curve_gives_a_safe_point_and_each_group_its_own(exam):
+    answer = exam.recommend("accuracy", extract=EXTRACT)
+    facts, sums = answer["groups"]["facts"], answer["groups"]["sums"]
+    assert (facts["low"], facts["high"], sums["high"]) == (0, 1.2, 0.4)
+    assert (
+        facts["temperature"] == 0.4
+        and facts["flat"]
+        and facts["more_samples"] > 0
+        and "flat" in facts["reason"]
+    )
+    assert not (exam.path / "trees").exists()  # marking needs no parsing
+
+
+@pytest.mark.parametrize("goal", ["pass@3", "majority@5"])
+def test_goals_over_several_samples(exam, goal):
+    assert exam.recommend(goal, extract=EXTRACT)["groups"]["facts"]["high"] == 1.2
+    assert "Raise --samples" in exam.recommend("pass@11", extract=EXTRACT)["reason"]
+
+
+def test_the_warmest_temperature_that_still_passes(exam):
+    assert (
+        exam.recommend("accuracy", extract=EXTRACT, at_least=0.55)["groups"]["facts"]["temperature"]
+        == 1.2
+    )
+    assert exam.recommend("accuracy", extract=EXTRACT, at_least=0.99)["temperature"] is None
+    assert "--extract" in exam.recommend("accuracy")["reason"]
+    assert (
+        exam.recommend("stable", extract=EXTRACT, at_least=0.5)["groups"]["sums"]["temperature"]
+        == 0.4
+    )
+
+
+@pytest.mark.parametrize("k", [1, 2, 3, 6])
+@pytest.mark.parametrize("replies", [[0, 0, 1, 2, -1, 1], [0] * 6, [1, 1, 2, 2, 2, 0]])
+def test_pass_and_majority_match_enumeration(replies, k):
+    replies = np.array(replies)
+
+    def vote(chosen):
+        counts = np.bincount(chosen[chosen >= 0], minlength=3)
+        return (counts[0] == counts.max() > 0) / (counts == counts.max()).sum()
+
+    subsets = [replies[list(rows)] for rows in combinations(range(6), k)]
+    assert pass_at((replies == 0) * 1.0, k).mean() == approx(
+        np.mean([0 in chosen for chosen in subsets])
+    )
+    assert majority_at(replies, (replies == 0) * 1.0, k).mean() == approx(
+        np.mean([vote(c) for c in subsets]), abs=0.04
+    )
+
+
+def test_ways_to_mark_a_reply():
+    texts = pd.DataFrame(
+        {
+            "text": [' {"a": 1} ', "[1]", "NaN", "{", '{"a": 1}'],
+            "status": ["ok"] * 4 + ["refused"],
+            "answer": "[1]",
+        }
+    )
+    assert Task().mark(texts)["right"].tolist() == [0, 1, 0, 0, 0]
+    assert Task(valid_json=True).mark(texts)["right"].tolist() == [1, 1, 0, 0, 0]
+    assert Task(schema={"type": "object", "required": ["a"]}).mark(texts)["right"].tolist() == [
+        1,
+        0,
+        0,
+        0,
+        0,
+    ]
+    assert Task(check=lambda reply, answer: reply[2] == answer[2]).mark(texts)[
+        "right"
+    ].tolist() == [0, 1, 0, 0, 0]
+    with pytest.raises(tm.InputError, match="regular expression"):
+        Task(extract="(").mark(texts)

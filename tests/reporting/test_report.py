@@ -1,0 +1,128 @@
+import pandas as pd
+import pytest
+from pytest import approx
+
+import treemelt as tm
+from tests.support import GPT2, PROSE
+
+MOVE_EVERY_CONTROL = """async () => {
+  document.querySelectorAll("details").forEach((section) => { section.open = true; });
+  const shown = [];
+  for (const panel of document.querySelectorAll(".grid:not([hidden]) .panel:not(.unsupported)")) {
+    for (const input of panel.querySelectorAll("input, select")) {
+      for (let value = 0; value <= (input.max || input.length - 1); value++) {
+        input.value = value;
+        input.dispatchEvent(new Event("input", { bubbles: true }));
+        shown.push(panel.querySelectorAll(".view:not([hidden])").length);
+      }
+    }
+    for (const plot of panel.querySelectorAll(".view:not([hidden]) .plot")) await draw(plot);
+  }
+  return shown;
+}"""
+
+
+def panel(page, title):
+    return page.locator(".panel", has=page.get_by_role("heading", name=title, exact=True)).first
+
+
+def test_the_report_shows_pythons_numbers(gpt2_run, visit, tmp_path):
+    path = tm.report(gpt2_run)
+    page, entropy = visit(path.as_uri()), gpt2_run.curves().query("measure == 'entropy'")
+    assert path.stat().st_size < 12e6
+    assert page.locator("h1 strong").inner_text() == f"{gpt2_run.recommend()['temperature']:g}"
+    assert set(page.evaluate(MOVE_EVERY_CONTROL)) == {1}
+
+    curve = panel(page, "Entropy rate")
+    assert curve.locator(".plot").evaluate("plot => plot.data.at(-1).y") == approx(
+        entropy["value"].tolist(), rel=1e-4
+    )
+    for form in ("CSV", "SVG", "PNG"):
+        with page.expect_download() as download:
+            curve.get_by_text(form, exact=True).click()
+        download.value.save_as(tmp_path / form)
+    assert pd.read_csv(tmp_path / "CSV")["high"].tolist() == approx(
+        entropy["high"].tolist(), abs=1e-6
+    )
+    assert (tmp_path / "SVG").read_bytes().startswith(b"<svg") and b"PNG" in (
+        tmp_path / "PNG"
+    ).read_bytes()[:4]
+
+    texts = panel(page, "Read it at each temperature")
+    texts.locator("input").fill("3")
+    sampled = gpt2_run.samples().query("temperature == 0.6")
+    assert texts.locator(".view:not([hidden]) .shaded").first.text_content() in set(
+        sampled["prompt"] + sampled["text"]
+    )
+
+
+def test_a_click_on_the_surface_sets_the_two_sliders(gpt2_run, visit):
+    page = visit(tm.report(gpt2_run).as_uri())
+    surface, pair = page.locator("[data-sets-pair]"), page.locator("[data-control=pair]")
+    surface.scroll_into_view_if_needed()
+    area = surface.locator(".nsewdrag").first
+    area.click(position={"x": 5, "y": 5}, force=True, delay=200)
+    page.wait_for_function("document.querySelector('[data-control=pair] output').value === '0'")
+    assert pair.locator("output").all_inner_texts() == ["0", "2"]
+    gallery = gpt2_run.results.analyses[GPT2]["gallery"]
+    cold, hot = ([text["brackets"] for text in cell["texts"]] for cell in (gallery[0], gallery[-1]))
+    distances = tm.edit_distances(tm.Forest.from_brackets(cold), tm.Forest.from_brackets(hot))
+    assert int(pair.locator(".view:not([hidden]) .distance").inner_text()) in distances
+
+
+def test_hostile_text_stays_text_in_a_report_of_several_runs_on_a_phone(gpt2_run, visit, tmp_path):
+    hostile = "</script><img src=x onerror=\"window.hacked=1\"> {{ 7*7 }} <a href='x'>b</a>"
+    rows = [
+        {"model": hostile, "prompt": hostile, "temperature": at, "text": f"{hostile} Yes {n} {at}."}
+        for at in (0.5, 1)
+        for n in range(3)
+    ]
+    pd.DataFrame(rows).to_csv(tmp_path / "a.csv", index=False)
+    (tmp_path / "essay.txt").write_text(PROSE)
+    runs = [
+        tm.ingest(tmp_path / "a.csv", tmp_path / "a"),
+        gpt2_run,
+        tm.ingest(tmp_path / "essay.txt", tmp_path / "b", origin="human"),
+    ]
+    page = visit(tm.report(runs, tmp_path / "page.html").as_uri())
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    assert (
+        hostile in page.locator(".shaded").first.text_content() and page.locator("img").count() == 0
+    )
+    assert (
+        "--scorer"
+        in page.locator(".grid:not([hidden])", has_text="Confidence by").first.inner_text()
+    )
+    page.evaluate("Promise.all([...document.querySelectorAll('.plot')].slice(0, 4).map(draw))")
+    assert page.evaluate("window.hacked") is None and page.locator(".plot a").count() == 0
+    page.locator("#source").select_option(GPT2)
+    assert page.locator("[data-source]:not([hidden])").first.get_attribute("data-source") == "1"
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [{"text": "Hi"}],
+        [{"text": "", "temperature": at} for at in (0, 1)],
+        [
+            {"text": "火车一大早就出发了，大多数旅客还在睡觉。" * n, "temperature": n}
+            for n in (2, 3)
+        ],
+        [{"text": PROSE[: 50 * n], "temperature": n / 7} for n in range(1, 9)],
+    ],
+    ids=["one word", "empty", "Chinese", "one text a temperature"],
+)
+def test_thin_runs_get_a_report_that_says_what_to_add(tmp_path, rows):
+    pd.DataFrame(rows).to_json(tmp_path / "a.jsonl", orient="records", lines=True)
+    run = tm.ingest(tmp_path / "a.jsonl", tmp_path / "run")
+    assert "Add --scorer MODEL" in tm.report(run).read_text(encoding="utf-8")
+    assert run.findings()["transitions"]["melting"]["temperature"] is None
+
+
+def test_notebook_views_escape_their_text(gpt2_run, scorer):
+    assert (
+        "<b>" not in scorer.shade("a <b> c")._repr_html_()
+        and scorer.shade("[red] 🦊").__rich__().plain == "[red] 🦊"
+    )
+    assert "198" in gpt2_run._repr_html_() and "<svg" in tm.parse("Go.")._repr_html_()

@@ -1,0 +1,105 @@
+"""95% intervals, simulated on known answers. Each must cover at least 90% of the time."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy.special import expit
+from scipy.stats import binomtest
+
+from treemelt.stats.features import Inconclusive, as_good_as_best, falls_through, steepest_rise
+from treemelt.stats.intervals import mean_interval, median_interval, share_interval
+from treemelt.stats.patterns import shared_pattern
+from treemelt.stats.resampling import resample_curve
+from treemelt.stats.zipf import zipf_exponent
+
+GRID = np.arange(21) / 10
+
+
+def covered(estimates, truth):
+    return np.mean([low <= truth <= high for _, low, high in estimates])
+
+
+def simulated(seed, truth, prompts=1, samples=16, noise=1.0, binary=False, grid=GRID):
+    rng = np.random.default_rng(seed)
+    prompt, temperature, _ = (a.ravel() for a in np.meshgrid(range(prompts), grid, range(samples)))
+    mean = truth(temperature + rng.normal(0, 0.1 * (prompts > 1), prompts)[prompt])
+    values = rng.random(len(mean)) < mean if binary else rng.normal(mean, noise)
+    return resample_curve(temperature, values.astype(float), prompt)
+
+
+def test_means_and_shares_of_clusters():
+    rng, cluster = np.random.default_rng(0), np.repeat(range(10), 20)
+    draws = [rng.normal(size=10)[cluster] + rng.normal(size=200) for _ in range(300)]
+    assert covered([mean_interval(values, cluster) for values in draws], 0) >= 0.9
+    assert covered([share_interval(values > 0, cluster) for values in draws], 0.5) >= 0.9
+    assert covered([mean_interval(values) for values in draws], 0) < 0.6  # why clusters matter
+    assert covered([median_interval(rng.normal(size=12)) for _ in range(300)], 0) >= 0.9
+
+
+@pytest.mark.parametrize("right", [0, 7, 20])
+def test_shares_get_wilson_intervals(right):
+    expected = binomtest(right, 20).proportion_ci(method="wilson")
+    assert share_interval(np.arange(20) < right)[1:] == approx(tuple(expected), abs=1e-6)
+
+
+@pytest.mark.parametrize("prompts", [1, 10])
+def test_the_steepest_rise(prompts):
+    curves = [
+        simulated(s, lambda t: 10 * expit((t - 1.07) / 0.15), prompts, 16 if prompts == 1 else 3)
+        for s in range(100)
+    ]
+    found = [steepest_rise(curve, "it")[0] for curve in curves]
+    assert covered(found, 1.07) >= 0.9 and np.mean([high - low for _, low, high in found]) < 0.3
+
+
+@pytest.mark.parametrize("prompts", [1, 10])
+def test_a_crossing(prompts):
+    curves = [
+        simulated(
+            s, lambda t: expit((0.63 - t) / 0.1), prompts, 16 if prompts == 1 else 3, binary=True
+        )
+        for s in range(100)
+    ]
+    assert covered([falls_through(curve, 0.5, "it") for curve in curves], 0.63) >= 0.9
+
+
+@pytest.mark.parametrize("truth", [lambda t: 0 * t, lambda t: 5 * t], ids=["flat", "straight"])
+def test_a_featureless_curve_has_no_transition(truth):
+    found = 0
+    for seed in range(60):
+        try:
+            found += bool(steepest_rise(simulated(seed, truth), "it"))
+        except Inconclusive:
+            continue
+    assert found <= 3
+
+
+def test_a_peak_at_the_edge_names_the_range_to_add():
+    with pytest.raises(Inconclusive, match="edge of the grid. Add temperatures from 2 to 3"):
+        steepest_rise(simulated(0, lambda t: np.exp(2 * t), noise=0.1), "it")
+
+
+def test_the_range_of_the_best_holds_the_best():
+    ranges = [as_good_as_best(simulated(s, lambda t: -3 * (t - 0.8) ** 2)) for s in range(100)]
+    assert np.mean([found.first <= 8 <= found.last for found in ranges]) >= 0.9
+    assert max(found.last for found in ranges) < 18
+
+
+def test_a_temperature_with_only_easy_prompts_does_not_look_better():
+    prompt, temperature = np.r_[0:20, 0:20, 0:5], np.repeat([0.5, 1, 1.5], [20, 20, 5])
+    assert resample_curve(temperature, (prompt < 10) * 1.0, prompt).value == approx(
+        [0.5] * 3, abs=1e-3
+    )
+
+
+def test_shared_patterns_are_found_and_not_invented():
+    rng = np.random.default_rng(0)
+    assert shared_pattern(rng.normal([1, 0, 1, 0], 1, (40, 4)))[1] < 0.01
+    assert np.mean([shared_pattern(rng.normal(size=(12, 4)))[1] < 0.05 for _ in range(100)]) <= 0.1
+
+
+def test_zipf_exponent_is_recovered():
+    shares = np.arange(1.0, 201) ** -1.3
+    assert zipf_exponent(
+        np.random.default_rng(0).multinomial(200_000, shares / shares.sum())
+    ) == approx(1.3, abs=0.01)

@@ -1,0 +1,183 @@
+"""Files as people save them give a clean file's result, or an error that names the cause."""
+
+import csv
+import gzip
+import io
+import json
+from urllib.parse import parse_qs, urlsplit
+
+import pandas as pd
+import pytest
+
+import treemelt as tm
+from treemelt.store import files
+from treemelt.store.export import to_csv
+from treemelt.store.prompts import read_prompts
+from treemelt.store.study import read_study
+from treemelt.store.texts import Reading, read_texts
+
+ROWS = [
+    {"prompt": "Why, then?", "temperature": 0.7, "text": 'He said "no".\nCafé; NA'},
+    {"prompt": "NA", "temperature": 1.0, "text": "007"},
+]
+CLEAN = pd.DataFrame(ROWS).to_csv(index=False)
+SAVED = {
+    "clean.csv": CLEAN,
+    "bom and crlf.CSV": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "semicolons.csv": pd.DataFrame(ROWS).to_csv(index=False, sep=";", decimal=","),
+    "hint.csv": "sep=;\n" + pd.DataFrame(ROWS).to_csv(index=False, sep=";"),
+    "tabs.tsv": pd.DataFrame(ROWS).to_csv(index=False, sep="\t"),
+    "headers.csv": CLEAN.replace("prompt,temperature,text", "PROMPT ,Temperature,Text,"),
+    "title.csv": "Text,,\nSaved on Monday\n,,\n" + CLEAN + "\n,,\n",
+    "lines.jsonl": "\n\n".join(map(json.dumps, ROWS)),
+    "array.json": json.dumps(ROWS, indent=2),
+    "packed.csv.gz": gzip.compress(CLEAN.encode()),
+    "table.parquet": pd.DataFrame(ROWS).to_parquet(),
+}
+
+
+def save(folder, name, content):
+    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder / name
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_tables_read_alike(tmp_path, name):
+    path = save(tmp_path, name, SAVED[name])
+    assert [{key: row[key] for key in ROWS[0]} for row in read_texts([path], Reading())] == ROWS
+    assert [prompt.text for prompt in read_prompts(path)] == ["Why, then?", "NA"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", "text,temperature\nYes, sir,1\n", "line 2: this row has 3 cells"),
+        ("a.csv", 'text,temperature\nok,1\n"open,1\n', "line 3: the quotation marks"),
+        ("a.csv", "text,temperature\nHi,warm\n", "'warm' is not a temperature"),
+        ("a.csv", "text,Text\na,b\n", "same name"),
+        ("a.csv", "body,temperature\nHi,1\n", "--text-column"),
+        ("a.csv", "Hello there\n", "no header"),
+        ("a.txt", "Café".encode("cp1252"), "not UTF-8"),
+        ("a.jsonl", '{"text": "a"}\n{"text": ', "line 2: this is not JSON"),
+        ("a.json", "[" * 100_000, "nested too deeply"),
+        ("a.csv.gz", gzip.compress(CLEAN.encode())[:30], "Cannot read"),
+        ("a.parquet", "text", "not a whole Parquet"),
+        ("a.docx", "text", "Cannot read .docx"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_bad_files_name_the_cause(tmp_path, name, content, cause):
+    with pytest.raises(tm.InputError, match=cause):
+        read_texts([save(tmp_path, name, content)], Reading())
+
+
+def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 1000)
+    with pytest.raises(tm.InputError, match="Split it"):
+        files.read_bytes(save(tmp_path, "a.txt.gz", gzip.compress(b"a" * 10**6)))
+
+
+def test_one_column_needs_no_quotation_marks(tmp_path):
+    assert [p.text for p in read_prompts(save(tmp_path, "a.csv", "Prompt\nWell, then; go\n"))] == [
+        "Well, then; go"
+    ]
+
+
+def test_ingesting_keeps_columns_copies_and_origins_and_adds_nothing_twice(tmp_path):
+    path = save(
+        tmp_path,
+        "mix.csv",
+        "Essay "
+        "Body,label,id,Grade\nSame.,Human,1,A\nSame.,human,2,B\nOther.,AI,3,C\nThird.,1,4,D\n,human,5,E\n",
+    )
+    for _ in range(2):
+        rows = tm.ingest(path, tmp_path / "run", columns={"text": "essay body"}).samples()
+    assert rows["origin"].tolist() == ["human", "human", "model", "unknown", "human"]
+    assert (
+        rows["source"].nunique() == 3
+        and rows["id"].is_unique
+        and rows["status"].tolist()[-1] == "invalid"
+    )
+    assert (rows["grade"].tolist(), rows["file_id"][0]) == (list("ABCDE"), "1")
+
+
+def test_folders_books_and_bracket_files(tmp_path):
+    folder = tmp_path / "shelf"
+    folder.mkdir()
+    book = (
+        "Licence.\n*** START OF THIS PROJECT GUTENBERG EBOOK X ***\n\nProduced by Someone\n\nIt "
+        "began.\n\n*** END OF THIS PROJECT GUTENBERG EBOOK X ***\nMore."
+    )
+    for name, content in {
+        "a.txt": book,
+        "b.mrg": "( (ODD (NN Given) (NN tree)) )",
+        ".hidden.txt": "x",
+        "c.png": "x",
+    }.items():
+        save(folder, name, content)
+    run = tm.ingest([folder], out=folder / "run")
+    assert tm.ingest([folder], out=folder / "run").samples()["text"].tolist() == [
+        "It began.",
+        "Given tree",
+    ]
+    assert set(run.samples()["origin"]) == {"unknown"} and [
+        tree.labels[0] for tree in run.trees()
+    ] == ["S", "ODD"]
+
+
+def test_wikipedia(server, tmp_path, monkeypatch):
+    asked = []
+
+    def page(path):
+        asked.append(parse_qs(urlsplit(path).query))
+        if len(asked) == 1:
+            return 200, {"error": {"code": "maxlag"}}, {"Retry-After": 0}
+        found = {
+            "title": "AT&T",
+            "extract": "A firm.\n\n\n== History ==\nIt grew.\n== References ==\nA book",
+        }
+        return 200, {
+            "query": {"pages": [found if asked[-1]["titles"] == ["at&t"] else {"missing": True}]}
+        }
+
+    server.page = page
+    monkeypatch.setenv("TREEMELT_WIKIPEDIA_API", server.root)
+    row = tm.ingest("wikipedia:at&t", tmp_path / "run").samples().iloc[0]
+    assert (row["text"], row["origin"]) == ("A firm.\n\nIt grew.", "human")
+    assert server.headers[0]["User-Agent"].startswith("treemelt/") and asked[0]["maxlag"] == ["5"]
+    with pytest.raises(tm.InputError, match="no article"):
+        tm.ingest("wikipedia:Nothing", tmp_path / "run")
+
+
+def test_study_files(tmp_path):
+    path = save(
+        tmp_path,
+        "my.toml",
+        '\ufeffModel = "m"\r\nmax-tokens = 5\r\nprompts = "p.txt"\r\nprompt = ["a"]\r\n',
+    )
+    assert {
+        "model": "m",
+        "max_tokens": 5,
+        "prompts": ["a", tmp_path / "p.txt"],
+    }.items() <= read_study(path).items()
+    for content, cause in (
+        ('model = "m"\nsampels = 3', "'sampels'"),
+        ('model = "m"\nsamples = "3"', "wrong kind"),
+        ("seed = 1", "no model"),
+    ):
+        with pytest.raises(tm.InputError, match=cause):
+            read_study(save(tmp_path, "my.toml", content))
+
+
+def test_exported_text_is_not_a_formula():
+    table = pd.DataFrame({"=name": ["=1+1", "+a", " -b", "@c", "d\x1b"], "number": -1.5})
+    header, *rows = csv.reader(io.StringIO(to_csv(table)))
+    assert [header[0], *(row[0] for row in rows)] == [
+        "'=name",
+        "'=1+1",
+        "'+a",
+        "' -b",
+        "'@c",
+        "d\\x1b",
+    ]
+    assert rows[0][1] == "-1.5"

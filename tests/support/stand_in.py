@@ -1,0 +1,78 @@
+"""A loopback server for faults and for the quirks of hosted services."""
+
+import json
+import random
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+COMMON = ["the", "man", "went", "to", "a", "house", "and", "saw", "his", "friend", "in", "town"]
+RARE = ["zymurgy", "quoin", "fjeld", "syzygy", "thurible", "oxter", "gnomon", "withy", "scrim"]
+
+
+def completion(text, finish="stop", **message):
+    choice = {"message": {"content": text, **message}, "text": text, "finish_reason": finish}
+    return 200, {"choices": [choice], "system_fingerprint": "fp-1"}
+
+
+def honest(body):
+    """Greedy at 0, varied at 1, and rare words from 1.5 up."""
+    temperature, rng = body["temperature"], random.Random(body.get("seed"))
+    words = rng.choices(RARE if temperature >= 1.5 else COMMON, k=12) if temperature else COMMON
+    return completion(" ".join(words).capitalize() + ".")
+
+
+class StandIn(ThreadingHTTPServer):
+    """`reply(body)` and `page(path)` give (status, JSON) or (status, JSON, headers)."""
+
+    request_queue_size = 128
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.reply, self.page = honest, lambda path: (404, {})
+        self.bodies, self.paths, self.headers = [], [], []
+        self.root = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"{self.root}/v1"
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exception):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, address):
+        """A killed client is expected."""
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def send(self, status, content, headers=None):
+        data = json.dumps(content).encode()
+        with suppress(ConnectionError):
+            self.send_response(status)
+            for name, value in {
+                "Content-Type": "application/json",
+                "Content-Length": len(data),
+                **(headers or {}),
+            }.items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            self.wfile.write(data)
+
+    def do_GET(self):
+        self.server.headers.append({name.title(): value for name, value in self.headers.items()})
+        self.send(*self.server.page(self.path))
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.bodies.append(body)
+        self.server.paths.append(self.path)
+        self.server.headers.append({name.title(): value for name, value in self.headers.items()})
+        self.send(*self.server.reply(body))
+
+    def log_message(self, *arguments):
+        pass
