@@ -109,3 +109,21 @@ def test_ways_to_mark_a_reply():
     ].tolist() == [0, 1, 0, 0, 0]
     with pytest.raises(tm.InputError, match="regular expression"):
         Task(extract="(").mark(texts)
+
+
+def answer_for(tmp_path, wrong_by_temperature):
+    rows = [
+        {"prompt": "Q", "temperature": at, "text": "AB"[n < wrong], "answer": "A"}
+        for at, wrong in wrong_by_temperature.items()
+        for n in range(100)
+    ]
+    pd.DataFrame(rows).to_csv(tmp_path / "a.csv", index=False)
+    return tm.ingest(tmp_path / "a.csv", tmp_path / "run").recommend("accuracy")
+
+
+def test_greedy_replies_that_differ_keep_their_weight(tmp_path):
+    assert answer_for(tmp_path, {0: 5, 1: 40})["value"] == approx(0.95)
+
+
+def test_a_dip_inside_the_flat_range_is_not_recommended(tmp_path):
+    assert answer_for(tmp_path, {0.1: 80, 0.5: 10, 1: 70, 1.5: 10, 2: 80})["value"] == approx(0.9)

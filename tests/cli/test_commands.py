@@ -20,7 +20,9 @@ def treemelt(monkeypatch, capsys, tmp_path):
 
     def call(*arguments, stdin="", status=0):
         monkeypatch.setattr(sys, "argv", ["treemelt", *map(str, arguments)])
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
+        monkeypatch.setattr(
+            sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(stdin.encode())))
+        )
         with pytest.raises(SystemExit) as exit:
             main()
         output = capsys.readouterr()

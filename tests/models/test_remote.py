@@ -1,4 +1,5 @@
 import json
+import signal
 import threading
 import time
 from collections import Counter
@@ -9,6 +10,7 @@ import treemelt as tm
 from tests.support.stand_in import COMMON, completion, honest
 from treemelt.models.remote import connection
 from treemelt.models.remote.servers import SERVERS
+from treemelt.store.journal import Journal
 
 KEY = "sk-secret-0123456789"
 
@@ -92,7 +94,7 @@ def test_failures_are_counted_and_only_outages_are_retried(server, sample):
         "refused": completion(None, refusal="No."),
         "filtered": completion("", "content_filter"),
         "invalid": (500, {"error": {"message": "Failed to parse input at pos 3"}}),
-        "outage": (503, {}),
+        "outage": (502, "<html><meta charset='utf-8'>Bad gateway"),
     }
     server.reply = lambda body: replies[body["messages"][0]["content"]]
     rows = sample(prompts=replies, samples=1).samples().set_index("prompt")
@@ -103,10 +105,11 @@ def test_failures_are_counted_and_only_outages_are_retried(server, sample):
     ) | {"outage": connection.ATTEMPTS}
 
     server.reply, server.bodies = honest, []
+    assert "outage" in set(sample(prompts=["another"], samples=1).samples()["status"])
     run = sample(prompts=replies, samples=1)
-    assert len(server.bodies) == 1 and len(run.samples()) == 5
+    assert len(server.bodies) == 2 and len(run.samples()) == 6
     assert run.curves().query("measure == 'text_length'")[["n", "missing"]].values.tolist() == [
-        [2, 3]
+        [3, 3]
     ]
 
 
@@ -145,6 +148,27 @@ def test_a_fatal_error_stops_at_once_and_keeps_what_arrived(
         sample(samples=50, concurrency=1, api_key_env="MY_KEY")
     assert len(server.bodies) == 4 and len(tm.Run.open(tmp_path / "run").samples()) == 3
     assert KEY not in str(caught.value) and server.headers[-1]["Authorization"] == f"Bearer {KEY}"
+
+
+def test_an_interrupt_while_storing_still_keeps_every_reply(server, sample, monkeypatch, tmp_path):
+    append, interrupts = Journal.append, [signal.SIGINT]
+
+    def interrupted(*arguments, **options):
+        while interrupts:
+            signal.raise_signal(interrupts.pop())
+        append(*arguments, **options)
+
+    monkeypatch.setattr(Journal, "append", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        sample(samples=100)
+    stored = tm.Run.open(tmp_path / "run").samples().query("status == 'ok'")
+    assert len(stored) == len(server.bodies) < 100
+
+
+def test_a_server_that_is_still_loading_is_not_taken_for_an_unknown_one(server, sample):
+    server.page = lambda path: (503, {"error": "Loading model"})
+    with pytest.raises(tm.ModelError, match="not ready"):
+        sample()
 
 
 def test_keys_go_only_where_the_user_says_and_are_never_stored(

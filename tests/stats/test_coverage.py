@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 from pytest import approx
-from scipy.special import expit
+from scipy.special import expit, ndtr
 from scipy.stats import binomtest
 
+from treemelt.stats.classifier import auroc
 from treemelt.stats.features import Inconclusive, as_good_as_best, falls_through, steepest_rise
 from treemelt.stats.intervals import mean_interval, median_interval, share_interval
 from treemelt.stats.patterns import shared_pattern
@@ -103,3 +104,29 @@ def test_zipf_exponent_is_recovered():
     assert zipf_exponent(
         np.random.default_rng(0).multinomial(200_000, shares / shares.sum())
     ) == approx(1.3, abs=0.01)
+
+
+def test_prompts_that_never_repeat_leave_the_noise_in():
+    temperature = np.repeat(GRID[:10], 30)
+    for seed in range(10):
+        noise = np.random.default_rng(seed).normal(size=300)
+        with pytest.raises(Inconclusive):
+            steepest_rise(resample_curve(temperature, noise, np.arange(300)), "it")
+
+
+@pytest.mark.parametrize("present", [1, 2])
+def test_a_thinly_covered_temperature_has_a_wide_interval(present):
+    prompt, temperature = np.r_[0:40, 0:40, 0:present], np.repeat([0.5, 1, 1.5], [40, 40, present])
+    noises = (np.random.default_rng(seed).normal(size=len(prompt)) for seed in range(100))
+    bounds = [resample_curve(temperature, noise, prompt).bounds()[:, -1] for noise in noises]
+    assert covered([(0, *pair) for pair in bounds], 0) >= 0.85
+
+
+def test_a_resampled_share_is_uncertain_when_all_are_right():
+    assert resample_curve(np.ones(4), np.ones(4), np.zeros(4)).bounds()[0, 0] < 0.7
+
+
+def test_auroc_counts_the_noise_of_both_classes():
+    positive, rng = np.arange(420) >= 20, np.random.default_rng(0)
+    found = [auroc(rng.normal(positive * 1.0), positive, np.arange(420)) for _ in range(200)]
+    assert covered(found, ndtr(2**-0.5)) >= 0.9

@@ -29,6 +29,7 @@ SAVED = {
     "tabs.tsv": pd.DataFrame(ROWS).to_csv(index=False, sep="\t"),
     "headers.csv": CLEAN.replace("prompt,temperature,text", "PROMPT ,Temperature,Text,"),
     "title.csv": "Text,,\nSaved on Monday\n,,\n" + CLEAN + "\n,,\n",
+    "a title that is a column's name.csv": "Input\n" + CLEAN,
     "lines.jsonl": "\n\n".join(map(json.dumps, ROWS)),
     "array.json": json.dumps(ROWS, indent=2),
     "packed.csv.gz": gzip.compress(CLEAN.encode()),
@@ -62,6 +63,7 @@ def test_tables_read_alike(tmp_path, name):
         ("a.json", "[" * 100_000, "nested too deeply"),
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:30], "Cannot read"),
         ("a.parquet", "text", "not a whole Parquet"),
+        ("a.jsonl", '{"response": {"body": 1}}', "nested data"),
         ("a.docx", "text", "Cannot read .docx"),
     ],
     ids=lambda value: str(value)[:20],
@@ -99,6 +101,23 @@ def test_ingesting_keeps_columns_copies_and_origins_and_adds_nothing_twice(tmp_p
         and rows["status"].tolist()[-1] == "invalid"
     )
     assert (rows["grade"].tolist(), rows["file_id"][0]) == (list("ABCDE"), "1")
+
+
+def test_a_row_of_data_is_never_the_header(tmp_path):
+    path = save(tmp_path, "a.csv", "genre,writer,text\nessay,human,One\nessay,model,Two\n")
+    assert [row["text"] for row in read_texts([path], Reading())] == ["One", "Two"]
+
+
+def test_a_file_is_known_again_when_grown_or_moved_but_its_namesake_is_not(tmp_path):
+    x, y, run = tmp_path / "x", tmp_path / "y", tmp_path / "run"
+    for folder, last in ((x, "One"), (y, "Two")):
+        folder.mkdir()
+        tm.ingest(save(folder, "out.csv", f"text\nYes\n{last}\n"), run)
+    tm.ingest([x, save(x, "out.csv", "text\nYes\nOne\nThree\n")], run)
+    texts = tm.ingest(y.rename(tmp_path / "moved"), run).samples()["text"]
+    assert texts.tolist() == ["Yes", "One", "Yes", "Two", "Three"]
+    with pytest.raises(tm.InputError, match="other options"):
+        tm.ingest(x, run, continuation=True)
 
 
 def test_folders_books_and_bracket_files(tmp_path):

@@ -16,12 +16,16 @@ def on_plateau(curve: Curve, texts: int, negligible: float, colder_is_safer: boo
     or else show them to be under `negligible`.
     """
     require_points(curve, 2)
-    grid, (best, first, last, resolution) = curve.temperature, as_good_as_best(curve)
-    low, high, values = grid[first], grid[last], curve.value[first : last + 1]
+    grid, (best, first, last, beaten, resolution) = curve.temperature, as_good_as_best(curve)
+    low, high, values = (
+        grid[first],
+        grid[last],
+        curve.value[first : last + 1][~beaten[first : last + 1]],
+    )
     # Keep away from the edges, where the curve falls; a range open at T = 0 has no cold edge.
     target = low + (high - low) * (1 / 3 if colder_is_safer and low == 0 else 1 / 2)
     flat = last - first >= 2 or (colder_is_safer and last > first)
-    chosen = int(abs(grid - target).round(9).argmin()) if flat else best
+    chosen = int(np.where(beaten, np.inf, abs(grid - target).round(9)).argmin()) if flat else best
     gap = max(float(np.ptp(values)), negligible)
     more = math.ceil(texts * max((resolution / gap) ** 2 - 1, 0)) if last > first else 0
     notes = []
@@ -66,6 +70,8 @@ def warmest_above(curve: Curve, level: float, what: str) -> Finding:
     low, high = np.quantile(
         [warmest(draw) for draw in curve.draws], [0.025, 0.975], method="nearest"
     )
+    floor = max(curve.bounds()[0, chosen], 0)
+    unsure = f"with this many samples it could be as low as {floor:.0%}"
     edge = f"that is the edge of the grid, so add temperatures above {grid[-1]:g}"
     return {
         "temperature": grid[chosen],
@@ -73,5 +79,5 @@ def warmest_above(curve: Curve, level: float, what: str) -> Finding:
         "high": grid[max(high, chosen)],
         "flat": False,
         "value": curve.value[chosen],
-        "notes": [edge] * (chosen == len(grid) - 1),
+        "notes": [unsure] * bool(floor < level) + [edge] * (chosen == len(grid) - 1),
     }

@@ -15,8 +15,9 @@ from treemelt.analysis.evidence import (
     interval,
 )
 from treemelt.measures.layout import CENSUS
-from treemelt.stats.features import Inconclusive, require_points
+from treemelt.stats.features import Inconclusive
 from treemelt.stats.intervals import Estimate, Z, mean_interval
+from treemelt.stats.resampling import Curve
 from treemelt.stats.zipf import zipf_exponent, zipf_misfit
 from treemelt.trees.shapes import shapes
 
@@ -24,37 +25,34 @@ _CLEAR = 3.1  # standard errors: 5% shared among all the constructions tested
 _ZIPF_DRAWS = 60
 
 
+def _level(texts: pd.DataFrame, name: str) -> Finding:
+    known = texts.dropna(subset=f"census_{name}")
+    return interval(mean_interval(known[f"census_{name}"].to_numpy(), clusters(known)[0]))
+
+
+def _against_temperature(curve: Curve) -> Finding:
+    centred = curve.temperature - curve.temperature.mean()
+    least_squares = centred / (centred @ centred)
+    slope, draws = curve.value @ least_squares, curve.draws @ least_squares
+    clear = abs(slope) > _CLEAR * draws.std() > 0
+    return {
+        "slope": interval(Estimate(slope, *np.quantile(draws, [0.025, 0.975]))),
+        "trend": ("grows" if slope > 0 else "shrinks") if clear else "level",
+        "curve": curve_rows(curve, (0, np.inf)),
+    }
+
+
 def constructions(texts: pd.DataFrame, references: dict[str, Evidence]) -> Finding:
-    """Each construction's rate per 100 words: its slope against T, and its rate in human text."""
+    """Each construction's rate per 100 words: here, in human text, and against T if it varies."""
+    if texts["census_S"].isna().all():
+        raise Inconclusive("No text has a whole English sentence. Add longer texts.")
     rows = []
     for name in CENSUS:
+        human = {source: _level(reference.texts, name) for source, reference in references.items()}
+        row = {"name": name, "level": _level(texts, name), "human": human}
         curve = curve_of(texts, texts[f"census_{name}"])
-        require_points(curve, 2)
-        centred = curve.temperature - curve.temperature.mean()
-        slope, draws = (
-            curve.value @ centred / (centred @ centred),
-            curve.draws @ centred / (centred @ centred),
-        )
-        clear = abs(slope) > _CLEAR * draws.std() > 0
-        human = {}
-        for source, reference in references.items():
-            known = reference.texts.dropna(subset=f"census_{name}")
-            human[source] = interval(
-                mean_interval(known[f"census_{name}"].to_numpy(), clusters(known)[0])
-            )
-        rows.append(
-            {
-                "name": name,
-                "slope": interval(Estimate(slope, *np.quantile(draws, [0.025, 0.975]))),
-                "trend": ("grows" if slope > 0 else "shrinks") if clear else "level",
-                "curve": curve_rows(curve, (0, np.inf)),
-                "human": human,
-            }
-        )
-    return {
-        "unit": "per 100 words",
-        "rows": sorted(rows, key=lambda row: -abs(row["slope"]["value"])),
-    }
+        rows.append(row | _against_temperature(curve) if len(curve.value) > 1 else row)
+    return {"unit": "per 100 words", "rows": rows}
 
 
 def rank_frequency(counts: np.ndarray) -> Finding:

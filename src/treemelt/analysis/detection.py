@@ -11,7 +11,7 @@ import pandas as pd
 from treemelt.core.errors import InputError
 from treemelt.core.plain import to_json
 from treemelt.measures.evidence_of_origin import DESCRIPTIONS
-from treemelt.stats.classifier import Linear, held_out_scores, placements
+from treemelt.stats.classifier import Linear, auroc, held_out_scores
 from treemelt.stats.intervals import share_interval
 from treemelt.store import files
 from treemelt.store.atomic import write_file
@@ -74,7 +74,7 @@ class Detector:
         rank = max(int(rate * (humans + 1)), 1)
         threshold = float(np.sort(scores[~machine])[-rank])
         validation = {
-            "auroc": share_interval(placements(scores[machine], scores[~machine]))._asdict(),
+            "auroc": auroc(scores, machine, cluster[usable])._asdict(),
             "recall": share_interval(scores[machine] > threshold)._asdict(),
             "human_texts": humans,
             "machine_texts": machines,

@@ -70,10 +70,26 @@ class Evidence:
 
 
 def observations(texts: pd.DataFrame) -> pd.Series:
-    """Which texts are observations. At T = 0, a prompt's identical replicates are one."""
-    cold = texts[(texts["temperature"] == 0) & (texts["status"] == "ok")]
-    copies = cold.index[cold.duplicated(["source", "prompt", "text"])]
+    """Which texts are observations. At T = 0, replicates that are all identical are one."""
+    cold = texts[texts["temperature"] == 0]
+    cells = cold.groupby(["source", "prompt"], dropna=False)
+    alike = (cells["text"].transform("nunique") == 1) & (cells["status"].transform("nunique") == 1)
+    copies = cold.index[alike & (cold["status"] == "ok") & (cells.cumcount() > 0)]
     return pd.Series(~texts.index.isin(copies), texts.index)
+
+
+def require_prompts(texts: pd.DataFrame) -> None:
+    if texts["prompt"].isna().all():
+        raise Inconclusive(
+            "This compares texts of one prompt, and these have none. Add a prompt column."
+        )
+
+
+def shuffled(texts: pd.DataFrame) -> pd.DataFrame:
+    """The texts that did not fail, in an arbitrary order that is the same at every temperature."""
+    written = texts[texts["status"] == "ok"]
+    key = pd.util.hash_pandas_object(written[["prompt", "replicate"]], index=False)
+    return written.iloc[np.argsort(key.to_numpy(), kind="stable")]
 
 
 def prompt_codes(texts: pd.DataFrame) -> np.ndarray:

@@ -11,7 +11,14 @@ import pandas as pd
 
 from treemelt.analysis import tasks
 from treemelt.analysis.choosing import on_plateau, warmest_above
-from treemelt.analysis.evidence import Evidence, Finding, attempt, curve_of, curve_rows
+from treemelt.analysis.evidence import (
+    Evidence,
+    Finding,
+    attempt,
+    curve_of,
+    curve_rows,
+    require_prompts,
+)
 from treemelt.analysis.tasks import Task
 from treemelt.analysis.transitions import sampled_here, typical
 from treemelt.core.errors import InputError
@@ -30,6 +37,8 @@ FAMILIES = {
 }
 WELL_FORMED, STABLE = 0.8, 0.8
 MAX_GROUPS = 50
+MOST_FAILED = 0.2  # of the texts at a temperature that may be recommended
+_OPEN_ENDED = 10  # words; shorter replies can be the same at any temperature
 
 References = Mapping[str, Evidence]
 
@@ -75,6 +84,12 @@ def recommend(evidence: Evidence, goal: Goal, references: References) -> Finding
 def _answer(evidence: Evidence, goal: Goal, references: References) -> Finding:
     if why := no_effect(evidence):
         raise Inconclusive(why)
+    if goal.name == "stable" or "@" in goal.name:
+        require_prompts(evidence.texts)
+    # On a task a failure is a wrong answer; elsewhere, the texts that got through would flatter.
+    failed = (evidence.texts["status"] != "ok").groupby(evidence.texts["temperature"]).mean()
+    failing = failed.index[failed > MOST_FAILED] if goal.name in TEXT_GOALS else []
+    evidence = evidence.where(~evidence.texts["temperature"].isin(failing))
     methods: dict[str, Callable[[], tuple[Finding, str]]] = {
         "human": lambda: _human(evidence, references),
         "diverse": lambda: _diverse(evidence, references, goal.at_least or WELL_FORMED),
@@ -86,7 +101,8 @@ def _answer(evidence: Evidence, goal: Goal, references: References) -> Finding:
     examples = typical(
         texts, found["temperature"], texts.get("repetition", texts["text"].str.len()), 3
     )
-    reason = "; ".join([why, *found.pop("notes")]) + "."
+    ruled_out = f"T = {', '.join(f'{at:g}' for at in failing)} is left out, as many requests failed"
+    reason = "; ".join([why, *found.pop("notes"), *[ruled_out] * bool(len(failing))]) + "."
     return found | {"reason": reason, "examples": examples}
 
 
@@ -94,6 +110,8 @@ def no_effect(evidence: Evidence) -> str | None:
     """Why temperature seems to do nothing to this source, if it does nothing."""
     grid, texts = evidence.temperatures, evidence.texts.query("status == 'ok'")
     if sampled_here(evidence) or len(grid) < 2 or grid[-1] - grid[0] < 0.7:
+        return None
+    if texts["prompt"].isna().any() or not texts["text"].str.count(" ").median() >= _OPEN_ENDED:
         return None
     cold, hot = (texts[texts["temperature"] == grid[end]] for end in (0, -1))
     unchanged = hot.merge(cold[["prompt", "text"]].drop_duplicates(), on=["prompt", "text"])

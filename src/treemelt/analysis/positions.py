@@ -62,7 +62,8 @@ def by_position(evidence: Evidence, references: dict[str, Evidence]) -> Finding:
             "temperatures": [
                 {"temperature": at} | _profile(texts[texts["temperature"] == at], profiles)
                 for at in spaced(evidence.temperatures)
-            ],
+            ]
+            or [{"temperature": None} | _profile(texts, profiles)],
             "human": {
                 name: _profile(human.texts, _profiles(human, measure))
                 for name, human in references.items()

@@ -6,7 +6,15 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from treemelt.analysis.evidence import Detail, Evidence, Finding, attempt, curve_of, interval
+from treemelt.analysis.evidence import (
+    Detail,
+    Evidence,
+    Finding,
+    attempt,
+    curve_of,
+    interval,
+    require_prompts,
+)
 from treemelt.measures import shipped
 from treemelt.measures.wording import ends_in_loop
 from treemelt.stats.features import Inconclusive, crossing, falls_through, steepest_rise
@@ -50,9 +58,16 @@ def transitions(evidence: Evidence, exact_freezing: Finding | None) -> dict[str,
             "median over prompts",
             lambda: _exact_freezing(exact_freezing),
         )
+    written = evidence.texts["status"] == "ok"
+    behind = {"melting": melts[0], "syntax": "parser_confidence"}
+    known = {
+        name: evidence.per_text(behind[name]).notna() if name in behind else written
+        for name in NAMES
+    }
+    counts = {name: {"n": own.sum(), "missing": (~own).sum()} for name, own in known.items()}
     blank = dict.fromkeys(("temperature", "low", "high"))
     return {
-        name: length | attempt(find, **blank) | {"method": method}
+        name: length | attempt(find, **blank) | {"method": method} | counts[name]
         for name, (method, find) in methods.items()
     }
 
@@ -75,11 +90,13 @@ def _located(estimate: Estimate) -> Finding:
     return interval(estimate, "temperature")
 
 
+def _halfway() -> float:
+    return float(np.mean(list(shipped.statistics()["confidence"].values())))
+
+
 def _syntax(evidence: Evidence) -> Finding:
-    anchors = shipped.statistics()["confidence"]
-    level = (anchors["human"] + anchors["shuffled"]) / 2
-    found = falls_through(evidence.curve("parser_confidence"), level, "parser confidence")
-    return _located(found) | {"anchors": anchors}
+    found = falls_through(evidence.curve("parser_confidence"), _halfway(), "parser confidence")
+    return _located(found) | {"anchors": shipped.statistics()["confidence"]}
 
 
 def _spread(points: np.ndarray) -> list[float]:
@@ -100,6 +117,7 @@ def _exact_freezing(found: Finding) -> Finding:
 
 def freezing_from_duplicates(texts: pd.DataFrame) -> Finding:
     """The greedy text is taken to be the commonest one at the coldest temperature."""
+    require_prompts(texts)
     table = (
         texts.assign(code=pd.factorize(texts["text"])[0])
         .query("status == 'ok'")
@@ -108,11 +126,10 @@ def freezing_from_duplicates(texts: pd.DataFrame) -> Finding:
     rows = []
     for _, own in table.groupby("prompt", dropna=False):
         coldest = own[own["temperature"] == own["temperature"].min()]
-        counts = coldest["code"].value_counts()
         if own["temperature"].nunique() > 1:
-            greedy = (
-                counts.index[0] if counts.iloc[0] > 1 or not coldest["temperature"].any() else -1
-            )
+            commonest = coldest["code"].mode().iloc[0]
+            recurs = (own["code"] == commonest).sum() > 1
+            greedy = commonest if recurs or not coldest["temperature"].any() else -1
             shares = (own["code"] == greedy).groupby(own["temperature"]).agg(["mean", "size"])
             bounds = np.array([wilson(*row) for row in shares.to_numpy()])
             grid = shares.index.to_numpy()
@@ -189,9 +206,14 @@ def phases(evidence: Evidence, found: dict[str, Finding]) -> list[Finding]:
     if len(grid) < 2:
         return []
     at = {name: found[name]["temperature"] for name in NAMES}
+    if not any(at.values()):
+        return []
+    # A transition that was not located may lie beyond either end of the grid.
+    loops, sound = (evidence.curve(name).value for name in ("loop_rate", "parser_confidence"))
     frozen = at["freezing"] or grid[0]
-    melted = min(at["syntax"] or grid[-1], at["melting"] or grid[-1])
-    edges = [grid[0], frozen, at["looping"] or frozen, melted, grid[-1]]
+    looping = at["looping"] or (grid[-1] if (loops[-1:] > 0.5).any() else frozen)
+    broken = at["syntax"] or (grid[0] if (sound[:1] < _halfway()).any() else grid[-1])
+    edges = [grid[0], frozen, looping, min(broken, at["melting"] or grid[-1]), grid[-1]]
     stretches = pairwise(np.maximum.accumulate(edges).clip(grid[0], grid[-1]))
     confidence, rows = evidence.per_text("parser_confidence"), []
     for name, (start, end) in zip(

@@ -9,7 +9,7 @@ from treemelt.core.errors import InputError
 from treemelt.core.progress import notice
 from treemelt.pipeline import ingesting
 from treemelt.store.directory import RunDirectory
-from treemelt.store.texts import Reading, read_texts
+from treemelt.store.texts import Reading, read_places
 
 
 def ingest(
@@ -29,8 +29,10 @@ def ingest(
     if not (places := as_places(files)):
         raise InputError("There is no file to ingest. Give at least one.")
     choice, directory = Choice(scorer), RunDirectory(out)
-    rows = read_texts(places, Reading(columns or {}, source, origin, continuation))
-    added = ingesting.ingest(directory, rows)
+    reading = Reading(columns or {}, source, origin, continuation)
+    found = read_places(places, reading)
+    rows = [row for own in found.values() for row in own]
+    added = ingesting.ingest_places(directory, found, reading)
     choice.apply(directory)
     empty = sum(row["status"] != "ok" for row in rows)
     notes = [f"{len(rows) - added:,} were there already"] * (added < len(rows))

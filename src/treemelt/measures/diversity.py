@@ -101,7 +101,11 @@ def agreement(batch: Batch) -> np.ndarray:
 
 
 @Measure.define(per="set", bounds=(0, np.inf))
-def zipf_slope(batch: Batch) -> list[float]:
+def zipf_slope(batch: Batch) -> np.ndarray:
     """Maximum-likelihood exponent of word frequency against rank, among replicates."""
-    counts = Counter(word for words in batch.words for word in words)
-    return [zipf_exponent(np.array(list(counts.values())))] * len(batch.texts)
+    codes = np.unique([word for words in batch.words for word in words], return_inverse=True)[1]
+    parts = np.split(codes, np.cumsum([len(words) for words in batch.words])[:-1])
+    own = np.array([np.bincount(part, minlength=codes.max() + 1) for part in parts])
+    without = np.array([zipf_exponent(counts) for counts in own.sum(0) - own])
+    # Jackknife values around the set's exponent, halved as a set's error is later doubled.
+    return np.asarray(zipf_exponent(own.sum(0)) + (len(own) - 1) * (without.mean() - without) / 2)

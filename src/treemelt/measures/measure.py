@@ -99,12 +99,9 @@ class Measure:
         return " ".join((inspect.getdoc(self.function) or self.name).split())
 
     @property
-    def fingerprint(self) -> str:
-        """A user's function as written, so that editing it never brings back old values."""
-        code = getattr(self.function, "__code__", None)
-        if code is None or self.function.__module__.startswith("treemelt."):
-            return ""
-        return re.sub(r" at 0x\w+", "", repr((code.co_code, code.co_consts, code.co_names)))
+    def built_in(self) -> bool:
+        """Only these are stored: a user's function can change with no new version."""
+        return getattr(self.function, "__module__", "").startswith("treemelt.")
 
     def __call__(self, batch: Batch) -> np.ndarray:
         values = np.asarray(self.function(batch), float)

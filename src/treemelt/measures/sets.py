@@ -20,13 +20,19 @@ class Sets:
 
     @cached_property
     def _words(self) -> list[list[str]]:
-        starts = self._texts["text"].str[: SET_WORDS * 30]
-        return [list(map(sys.intern, split_words(text)[:SET_WORDS])) for text in starts]
+        """Each text cut to a length that nine in ten of its prompt's texts reach; else empty."""
+        starts = self._texts["text"].where(self._texts["status"] == "ok", "").str[: SET_WORDS * 30]
+        words = [list(map(sys.intern, split_words(text)[:SET_WORDS])) for text in starts]
+        lengths = self._texts.assign(length=[len(own) or np.nan for own in words])
+        by_prompt = lengths.groupby(["source", "prompt"], dropna=False)["length"]
+        cuts = by_prompt.transform("quantile", 0.1, "lower").fillna(0).astype(int)
+        return [own[:cut] * (len(own) >= cut) for own, cut in zip(words, cuts, strict=True)]
 
     def _members(self) -> Iterator[np.ndarray]:
-        for _, own in self._texts.query("status == 'ok'").sort_values("id").groupby("source"):
+        usable = self._texts[[bool(words) for words in self._words]]
+        for _, own in usable.sort_values("replicate", kind="stable").groupby("source"):
             cells = own.groupby(["prompt", "temperature"], dropna=False).indices.values()
-            size = int(np.clip(np.quantile([len(cell) for cell in cells], 0.25), 2, SET_TEXTS))
+            size = int(np.clip(np.median([len(cell) for cell in cells]) * 0.75, 2, SET_TEXTS))
             rows = own.index.to_numpy()
             for cell in (cell for cell in cells if len(cell) >= size):
                 for start in range(0, len(cell), size):

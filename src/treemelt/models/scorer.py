@@ -1,5 +1,6 @@
 """The probability of texts under a causal model: whole, by token and by word."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +20,8 @@ from treemelt.models.local import local_model
 from treemelt.models.reading import Reading, Statistic, along
 
 Texts = str | Iterable[str]
+# The end of a word or a clause, then a word, in a script that is written with spaces.
+_TOUCHING = re.compile(r"(?:[^\W\u0e00-\uffff]|[.,;:!?)])[^\W\u0e00-\uffff]")
 
 
 class Encoded(NamedTuple):
@@ -59,7 +62,7 @@ class TextScorer:
             return []
         start = self.start_tokens * bos
         pairs = list(zip(beside(texts, contexts, "contexts"), texts, strict=True))
-        leads = [c + " " * bool(c[-1:].strip() and t[:1].isalnum()) for c, t in pairs]
+        leads = [c + " " * bool(_TOUCHING.fullmatch(c[-1:] + t[:1])) for c, t in pairs]
         batch = self._tokenizer(
             [lead + text for lead, text in zip(leads, texts, strict=True)],
             add_special_tokens=False,

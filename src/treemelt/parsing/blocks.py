@@ -48,8 +48,9 @@ def blocks(text: str) -> Iterator[Block]:
         line = match[0]
         fence = bool(_FENCE.match(line))
         alone = in_code or fence or not line.strip() or bool(_HEADING.match(line))
-        alone = alone or (start is None or in_item) and bool(_LINE_OF_ITS_OWN.match(line))
-        item = _starts_item(line, mid_sentence=start is not None and not in_item, after=previous)
+        after_pause = start is None or in_item or previous.rstrip().endswith(tuple(".:!?"))
+        alone = alone or (after_pause and bool(_LINE_OF_ITS_OWN.match(line)))
+        item = _starts_item(line, after_pause)
         leaves_list = in_item and line[:1].isupper()
         if start is not None and (alone or item or leaves_list):
             yield from _prose(text[start : match.start()], start)
@@ -64,13 +65,13 @@ def blocks(text: str) -> Iterator[Block]:
         previous = line
 
 
-def _starts_item(line: str, *, mid_sentence: bool, after: str) -> bool:
+def _starts_item(line: str, after_pause: bool) -> bool:
     marker = _ITEM.match(line)
     assert marker
     if marker["bullet"] or not marker["count"]:
         return bool(marker["bullet"])
     # Wrapped prose can put "12." first on a line; as in CommonMark, a list starts from one.
-    return not mid_sentence or marker["count"] in ("1", "a") or after.rstrip()[-1] in ".:!?"
+    return after_pause or marker["count"] in ("1", "a")
 
 
 def _prose(text: str, start: int) -> Iterator[Block]:

@@ -95,7 +95,7 @@ def check(settings: Settings, execution: Execution) -> dict[str, Any]:
     cold, hot = _content(found[0]), found[hottest]
     rare, repeats = _rare_share(hot), bool(first) and first == again
 
-    if np.isnan(rare):
+    if np.isnan(rare) or not cold:
         verdict = "unknown"
     elif _all_alike(hot) or (len({text[:24] for text in cold}) == 3 and rare < RARE_WHEN_PURE):
         verdict = "ignored"

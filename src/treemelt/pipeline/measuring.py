@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from treemelt.analysis.evidence import Detail, Evidence
+from treemelt.analysis.evidence import Detail, Evidence, shuffled
 from treemelt.core.errors import InputError, ModelError, StoreError
 from treemelt.core.keys import digest
 from treemelt.core.progress import notice, progress
@@ -95,7 +95,7 @@ class Measuring:
     def key(self, measure: Measure) -> str:
         needs = sorted(measure.needs | ({"trees"} if measure.per == "sentence" else set()))
         inputs = [self.instruments.key(need) for need in needs]
-        versions = measure.version, measure.fingerprint, shipped.VERSION
+        versions = measure.version, shipped.VERSION
         return f"{measure.name}-{digest(versions, inputs)}"
 
     def _why_not(self, measure: Measure) -> str | None:
@@ -111,7 +111,11 @@ class Measuring:
                 continue
             try:
                 compute = partial(_table, lambda job: {"value": job()}, job)
-                stored = self.run.derived("measures", self.key(measure), shard, compute)
+                stored = (
+                    self.run.derived("measures", self.key(measure), shard, compute)
+                    if measure.built_in
+                    else compute()
+                )
                 columns[measure.name] = np.asarray(stored["value"])
             except ModelError as error:
                 # The default encoder is an extra: without it, the rest of the report still stands.
@@ -163,8 +167,8 @@ class Measuring:
         return Forest.concat(forest for _, forest in parts)
 
     def detail(self, evidence: Evidence) -> Detail:
-        """Ids are hashes, so the texts with the lowest are a random part that stays put."""
-        ordered = evidence.texts.query("status == 'ok'").sort_values("id")
+        """Trees and traces of a random part of one source's texts."""
+        ordered = shuffled(evidence.texts)
         size = ordered["text"].str.len()
         cell = size.groupby(ordered["temperature"], dropna=False)
         share = min(1, 30 / max(cell.ngroups, 1))  # keeps the whole bounded on a fine grid

@@ -88,9 +88,12 @@ def keep_human_texts(run: RunDirectory, rows: list[dict[str, Any]]) -> str:
     kept = [row for row in rows if row["origin"] != "model" and row["status"] == "ok"]
     if not kept:
         raise InputError("The --human files hold no human text. Give files that people wrote.")
-    name = digest([row["id"] for row in kept])
+    name = digest([row["text"] for row in kept])
     with run.locked():
-        ingest(RunDirectory(run.path / "human" / name), kept)
+        ingest(
+            RunDirectory(run.path / "human" / name),
+            as_rows(({"text": row["text"]} for row in kept), "human"),
+        )
     return name
 
 
@@ -136,5 +139,7 @@ def references(
 ) -> dict[str, Evidence]:
     cut = cut_of(evidence)
     if instruments.human:
-        return _own(run, instruments, cut, list(evidence.measures.values())).by_source()
+        return _own(
+            run, instruments, cut, [m for m in evidence.measures.values() if m.built_in]
+        ).by_source()
     return _shipped(cut)

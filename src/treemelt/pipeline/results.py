@@ -49,8 +49,8 @@ class Results:
         self.sources = self.evidence.by_source()
         self._details: dict[str, Detail] = {}
 
-    def _key(self, measures: Sequence[Measure]) -> str:
-        keys = [self._measuring.key(measure) for measure in measures]
+    def _key(self) -> str:
+        keys = [self._measuring.key(m) for m in self.evidence.measures.values() if m.built_in]
         return digest(findings.VERSION, self._measuring.shards, keys, asdict(self._instruments))
 
     def references(self, source: str) -> dict[str, Evidence]:
@@ -63,10 +63,12 @@ class Results:
 
     @cached_property
     def curves(self) -> pd.DataFrame:
-        key = self._key(list(self.evidence.measures.values()))
-        table = pd.DataFrame(
-            self._run.summary("curves", key, lambda: curves(self.evidence).to_dict("list"))
+        if not all(measure.built_in for measure in self.evidence.measures.values()):
+            return curves(self.evidence)
+        stored = self._run.summary(
+            "curves", self._key(), lambda: curves(self.evidence).to_dict("list")
         )
+        table = pd.DataFrame(stored)
         return table[COLUMNS].astype(
             dict.fromkeys(("temperature", "value", "low", "high", "sd"), float)
         )
@@ -138,9 +140,7 @@ class Results:
                 f"All get curves, and the first {MAX_SOURCES} findings."
             )
         probed = {source: self._probed(source) for source in chosen}
-        key = digest(
-            self._key(list(self.evidence.measures.values())), probed, stored_columns(self._run)
-        )
+        key = digest(self._key(), probed, stored_columns(self._run))
         return dict(
             self._run.summary(
                 "analyses", key, lambda: {s: self._source(s, probed[s]) for s in chosen}

@@ -155,7 +155,7 @@ def _sample(
         **fields,
     )
 
-    run.forget_outages()
+    run.forget_outages({request.id for request in requests})
     journal, statuses = Journal(run), Counter[str]()
     with progress("Sampling", len(requests), "texts") as advance:
         for sample in writer.write(requests, advance):

@@ -62,6 +62,8 @@ def slider(
     title: str, finding: str, views: dict[float, View], at: float | None, **fields: Any
 ) -> Panel:
     stops = list(views)
+    if len(stops) == 1:
+        return Panel(title, finding, list(views.values()), **fields)
     return Panel(
         title,
         finding,

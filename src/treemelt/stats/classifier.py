@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
+from treemelt.stats.intervals import Estimate, Z, mean_interval, wilson
+
 _CLIP = 4  # standard deviations: no single odd feature may decide
 
 
@@ -67,3 +69,14 @@ def placements(scores: np.ndarray, negatives: np.ndarray) -> np.ndarray:
     ordered = np.sort(negatives)
     ranks = np.searchsorted(ordered, scores, "left") + np.searchsorted(ordered, scores, "right")
     return np.asarray(ranks / (2 * len(ordered)))
+
+
+def auroc(scores: np.ndarray, positive: np.ndarray, cluster: np.ndarray) -> Estimate:
+    """With DeLong's variance from both classes, by cluster, on Wilson's scale."""
+    sides = [
+        mean_interval(placements(scores[side], scores[~side]), cluster[side])
+        for side in (positive, ~positive)
+    ]
+    area, variance = sides[0].value, sum(((side.high - side.value) / Z) ** 2 for side in sides)
+    fewest = min(len(np.unique(cluster[side])) for side in (positive, ~positive))
+    return wilson(area, area * (1 - area) / variance if variance > 0 else fewest)

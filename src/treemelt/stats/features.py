@@ -119,6 +119,7 @@ class Plateau(NamedTuple):
     best: int  # indices into the grid
     first: int
     last: int
+    beaten: np.ndarray  # per point: clearly worse than some other
     resolution: float  # the smallest shortfall from the best that would have shown
 
 
@@ -143,4 +144,4 @@ def as_good_as_best(curve: Curve) -> Plateau:
         first -= 1
     while last < n - 1 and not beaten[last + 1 : last + 3].all():
         last += 1
-    return Plateau(best, first, last, float(margins[first : last + 1, best].max()))
+    return Plateau(best, first, last, beaten, float(margins[first : last + 1, best].max()))

@@ -134,11 +134,15 @@ class RunDirectory:
             write_file(self._shard_path(name), parquet(table))
             self.update(shards=[s for s in [*shards, name] if not s.startswith(OUTAGES)])
 
-    def forget_outages(self) -> None:
+    def forget_outages(self, retried: set[str]) -> None:
         with self.locked():
-            for shard in self.shards():
-                if shard.startswith(OUTAGES):
+            for shard in (shard for shard in self.shards() if shard.startswith(OUTAGES)):
+                table = self.read(shard)
+                kept = table.filter([name not in retried for name in table["id"].to_pylist()])
+                if len(kept) < len(table):
                     self._shard_path(shard).unlink()
+                    if len(kept):
+                        self.add(kept, OUTAGES)
 
     def derived(
         self, stage: str, key: str, shard: str, compute: Callable[[], pa.Table]

@@ -6,8 +6,9 @@ import lzma
 import sys
 import zlib
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from treemelt.core.errors import InputError
 
@@ -22,6 +23,8 @@ def _uncompressed(path: str | Path) -> Path:
 
 def kind(path: str | Path) -> str:
     """The suffix that gives the format: ".csv" for Texts.CSV.gz, and ".ptb" for bracket files."""
+    if str(path) == "-":
+        return ".jsonl" if cast(Any, sys.stdin.buffer).peek(2).startswith(b'{"') else ""
     suffix = _uncompressed(path).suffix.lower()
     return ".ptb" if suffix in _BRACKET_SUFFIXES else suffix
 
@@ -31,20 +34,21 @@ def stem(path: str | Path) -> str:
 
 
 def read_bytes(path: str | Path) -> bytes:
+    opener, content = _OPENERS.get(Path(path).suffix.lower(), open), bytearray()
     try:
-        if str(path) == "-":
-            content = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
-        else:
-            with _OPENERS.get(Path(path).suffix.lower(), open)(
-                Path(path).expanduser(), "rb"
-            ) as file:
-                content = file.read(MAX_FILE_BYTES + 1)
+        with (
+            nullcontext(sys.stdin.buffer)
+            if str(path) == "-"
+            else opener(Path(path).expanduser(), "rb") as file
+        ):
+            while len(content) <= MAX_FILE_BYTES and (chunk := file.read(2**20)):
+                content += chunk
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {path}: {cause}. Check the path and the file.") from error
     if len(content) > MAX_FILE_BYTES:
         raise InputError(f"{path} holds more than 1 GiB. Split it into smaller files.")
-    return content
+    return bytes(content)
 
 
 def read_text(path: str | Path) -> str:

@@ -12,7 +12,7 @@ from treemelt.store import files
 from treemelt.store.rows import TABLES, as_text, read_rows
 
 PromptLike = str | Path | Mapping[str, Any] | Sequence[Mapping[str, str]]
-COLUMNS = ("prompt", "messages", "question", "text", "input", "conversation")
+COLUMNS = ("prompt", "messages", "instruction", "question", "text", "input", "conversation")
 DEFAULT_PROMPTS = (
     "The river rose",
     "What is the meaning of life?",
@@ -60,6 +60,10 @@ def _from_cells(cells: Mapping[str, Any], place: str) -> Prompt:
     value = cells[name]
     columns = {key: cell for key, cell in cells.items() if key != name}
     columns |= {key: as_text(cells[key]) for key in ("answer", "group") if key in cells}
+    if name == "instruction" and cells.get("input"):  # as in Alpaca's format
+        value = f"{value}\n\n{cells['input']}"
+    if cells.get("system") and isinstance(value, str) and name not in ("messages", "conversation"):
+        value = [{"role": "system", "content": cells["system"]}, {"role": "user", "content": value}]
     if name in ("messages", "conversation") or isinstance(value, list | tuple):
         messages = _messages(value, place)
         shown = "\n".join(f"{message['role']}: {message['content']}" for message in messages)

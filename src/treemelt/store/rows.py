@@ -21,6 +21,7 @@ TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet")
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"
 _LINES_ABOVE_HEADER = 30
+_SENTENCE = re.compile(r"[.!?]\s*$|(?:\S+\s+){4}|^\s*[\d.,]+\s*$")  # or a number
 
 
 class Row(NamedTuple):
@@ -134,15 +135,21 @@ def _split(lines: Iterable[str], separator: str) -> Any:
 
 
 def _header(lines: list[str], known: Collection[str]) -> tuple[int, str, list[str]] | None:
-    """The earliest line that names the most known columns: its index, separator and names."""
-    best, most = None, 0
+    """The index, separator and names of the first line that names a known column.
+
+    A title can be such a word too, so a line gives way to a later one that is wider and reads as
+    a header, with no sentence in it.
+    """
+    best, widest = None, 0
     for index, line in enumerate(lines):
         for separator in (_NO_SEPARATOR, *_SEPARATORS):
-            names = [
-                column_name(cell.strip().strip('"')) for cell in next(_split([line], separator))
-            ]
-            if (count := len(set(known) & set(names))) > most:
-                best, most = (index, separator, names), count
+            cells = next(_split([line], separator))
+            names = [column_name(cell.strip().strip('"')) for cell in cells]
+            if set(known) & set(names):
+                plain = not any(_SENTENCE.search(cell) for cell in cells)
+                wider = best is None or (plain and (widest == 1 or len(best[2]) < len(names)))
+                if wider and sum(map(bool, names)) > widest:
+                    best, widest = (index, separator, names), sum(map(bool, names))
     return best
 
 

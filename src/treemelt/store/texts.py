@@ -9,6 +9,7 @@ from typing import Any
 from treemelt.core.errors import InputError
 from treemelt.core.grid import check_temperature
 from treemelt.core.keys import digest
+from treemelt.core.progress import notice
 from treemelt.store import files, wikipedia
 from treemelt.store.documents import read_document
 from treemelt.store.rows import TABLES, Row, as_text, column_name, find_column, read_rows
@@ -31,7 +32,7 @@ USUAL_COLUMNS = {
     ),
     "temperature": ("temperature", "temp"),
     "prompt": ("prompt", "question", "input", "instruction"),
-    "model": ("model", "model_name", "generator", "source"),
+    "model": ("model", "model_name", "generator"),
     "label": ("origin", "label"),
     "finish": ("finish", "finish_reason"),
 }
@@ -58,32 +59,41 @@ class Reading:
 
 
 def read_texts(places: Iterable[str | Path], reading: Reading) -> list[dict[str, Any]]:
-    """A row per text. Its id comes from its content, so reading a file again finds nothing new."""
-    places = list(places)
-    rows: list[dict[str, Any]] = []
-    copies: Counter[str] = Counter()
+    return [row for rows in read_places(places, reading).values() for row in rows]
+
+
+def read_places(places: Iterable[str | Path], reading: Reading) -> dict[str, list[dict[str, Any]]]:
+    """A row per text, by place. An id comes from the file and the text, so a file may grow."""
+    places = list(dict.fromkeys(places))
+    found: dict[str, list[dict[str, Any]]] = {}
+    seen: set[str] = set()  # a file may be named on its own and through its folder
     for place in places:
-        before = len(rows)
-        for name, row in _rows_at(place, reading, alone=len(places) == 1):
+        copies: Counter[str] = Counter()
+        found[str(place)] = rows = []
+        for file, row in _rows_at(place, reading, alone=len(places) == 1):
             if len(row["text"]) > MAX_TEXT_CHARACTERS:
                 raise InputError(
                     f"A text in {place} has {len(row['text']):,} characters; the limit is "
                     f"{MAX_TEXT_CHARACTERS:,}. Split it into chapters."
                 )
-            row["source"] = reading.source or row["source"]
-            row["origin"] = row.get("origin") or reading.origin or "unknown"
-            cell = row["source"], row.get("prompt"), row.get("temperature")
-            content = digest(name, cell, row["text"])
+            content = digest(
+                file, reading.source, row.get("prompt"), row.get("temperature"), row["text"]
+            )
             row["id"] = digest(content, copies[content])
             copies[content] += 1  # identical texts keep their full weight
-            status = "ok" if row["text"].strip() else "invalid"
-            rows.append({"status": status, "continues": False} | row)
-        if len(rows) == before:
+            row["source"] = reading.source or row["source"]
+            row["origin"] = row.get("origin") or reading.origin or "unknown"
+            if row["id"] not in seen:
+                seen.add(row["id"])
+                rows.append(
+                    {"status": "ok" if row["text"].strip() else "invalid", "continues": False} | row
+                )
+        if not copies:
             raise InputError(
                 f"{place} holds no text. Give files ending {', '.join(PLAIN + TABLES)}."
             )
-    _keep_origins_apart(rows)
-    return rows
+    _keep_origins_apart([row for rows in found.values() for row in rows])
+    return found
 
 
 def _keep_origins_apart(rows: list[dict[str, Any]]) -> None:
@@ -96,7 +106,7 @@ def _keep_origins_apart(rows: list[dict[str, Any]]) -> None:
 def _rows_at(
     place: str | Path, reading: Reading, alone: bool
 ) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each text, after the name of its file."""
+    """Each text, after the full name of its file."""
     if isinstance(place, str) and place.startswith(wikipedia.PREFIX):
         title, text = wikipedia.fetch(place.removeprefix(wikipedia.PREFIX))
         yield title, {"text": text, "source": "Wikipedia", "origin": "human", "file": title}
@@ -105,29 +115,35 @@ def _rows_at(
     if path.is_dir():
         source = path.resolve().name
         found = [p for p in sorted(path.rglob("*")) if p.is_file() and _wanted(p, path)]
+        if others := [file for file in found if files.kind(file) not in PLAIN + TABLES]:
+            notice(
+                f"Skipped {len(others):,} file(s) of other kinds in {path}, such as "
+                f"{others[0].name}."
+            )
+        found = sorted(set(found) - set(others))
     else:
         source = files.stem(path) if alone else path.resolve().parent.name
         found = [path]
     for file in found:
-        kind = files.kind(file)
+        kind, name = files.kind(file), str(file.resolve())
         if kind in TABLES or (str(file) == "-" and reading.columns):
-            yield from ((file.name, row) for row in _table(file, reading))
+            yield from ((name, row) for row in _table(file, reading))
         elif kind in (*PLAIN, "") or not file.exists():
             document, row = read_document(file), {"source": source, "file": file.name}
             if isinstance(document, Forest):
                 row["brackets"] = "\n".join(tree.brackets() for tree in document)
                 document = "\n".join(tree.text for tree in document)
-            yield file.name, row | {"text": document}
+            yield name, row | {"text": document}
         else:
             raise InputError(f"Cannot read {kind} files: {file}. Save it as .txt, .csv or .jsonl.")
 
 
 def _wanted(file: Path, folder: Path) -> bool:
-    """Not hidden, not of another kind, and not part of a run that is kept in the folder."""
+    """Not hidden, and not part of a run that is kept in the folder."""
     relative = file.relative_to(folder)
     hidden = any(part.startswith(".") for part in relative.parts)
     in_run = any((folder / above / "run.json").exists() for above in relative.parents)
-    return files.kind(file) in PLAIN + TABLES and not hidden and not in_run
+    return not hidden and not in_run
 
 
 def _table(path: Path, reading: Reading) -> Iterator[dict[str, Any]]:
@@ -141,6 +157,7 @@ def _table(path: Path, reading: Reading) -> Iterator[dict[str, Any]]:
     }
     # A label column may hold anything, so it is kept as well as read.
     used = {name for role, name in found.items() if role != "label"}
+    unclear = 0
     for row in rows:
         cell = {role: row.cells.get(name or "") for role, name in found.items()}
         others = {name: value for name, value in row.cells.items() if name not in used}
@@ -152,7 +169,13 @@ def _table(path: Path, reading: Reading) -> Iterator[dict[str, Any]]:
             raise InputError(
                 f'{row.place}: the label {label!r} is unclear. Write "human" or "model".'
             )
-        by_model = temperature is not None or (model and found["model"] != "source")
+        by_model = temperature is not None or model
+        if isinstance(cell["text"], dict | list):
+            raise InputError(
+                f"{row.place}: {found['text']!r} holds nested data, not text. "
+                "Export the text itself."
+            )
+        unclear += bool(label and not origin)
         finish = (_trimmed(cell["finish"]) or "").lower()
         yield own_columns(others) | {
             "text": as_text(cell["text"]) or "",
@@ -164,6 +187,10 @@ def _table(path: Path, reading: Reading) -> Iterator[dict[str, Any]]:
             "continues": reading.continuation and cell["prompt"] is not None,
             **({"status": "filtered"} if finish == "content_filter" else {}),
         }
+    if unclear:
+        notice(
+            f'{path}: {unclear:,} labels are neither "human" nor "model", so they set no origin.'
+        )
 
 
 def _trimmed(value: object) -> str | None:

@@ -22,6 +22,7 @@ _INVALID_TEXT = re.compile(
     r"unicode|utf-?8|failed to parse input|repeat limit|invalid content", re.I
 )
 _FILTERED = re.compile(r"content_filter|content_policy|invalid_prompt|moderation", re.I)
+_TOO_LONG = re.compile(r"context[_ ](?:length|size)", re.I)
 
 
 class Failure(Exception):
@@ -80,7 +81,14 @@ class Connection:
             page = self._client.get(
                 url, cast_to=object, options={"headers": self._headers, "timeout": 20}
             )
-        except (openai.APIStatusError, ValueError):
+        except openai.APIStatusError as error:
+            if error.status_code in (429, 502, 503, 504):  # it might have the page when it is ready
+                raise ModelError(
+                    f"The server at {self.base_url} is not ready (HTTP {error.status_code}). "
+                    "Try again shortly, or name its kind with --server."
+                ) from None
+            return {}
+        except ValueError:
             return {}
         except openai.APIConnectionError:
             raise ModelError(
@@ -122,11 +130,13 @@ class Connection:
         """The message of an error that may pass; any other is raised."""
         status, text = error.status_code, self.redacted(error.response.text)
         message = f"HTTP {status}: {' '.join(text.split())[:300]}"
-        if status >= 400 and status not in (401, 402, 404, 429):
-            if _INVALID_TEXT.search(text) and status >= 500:
+        if isinstance(error.body, dict | list) or text.startswith("{"):  # not a gateway's HTML page
+            if status == 500 and _INVALID_TEXT.search(text):
                 raise Failure("invalid", message)
-            if _FILTERED.search(text):
+            if status in (400, 403) and _FILTERED.search(text):
                 raise Failure("filtered", message)
+            if status == 400 and _TOO_LONG.search(text):
+                raise Failure("refused", message)
         if status in (401, 403):  # the server's own words may quote part of the key
             advice = (
                 f"Check {self._variable}."

@@ -1,8 +1,12 @@
 """Requests into samples, on a server, several at a time."""
 
+import json
 import queue
+import re
+import signal
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from treemelt.core.errors import InputError, ModelError
@@ -17,7 +21,27 @@ from treemelt.models.remote.connection import Connection, Failure
 from treemelt.models.remote.servers import identify
 
 OUTAGES_IN_A_ROW = 20  # then the server is taken to be down
+_SECRET_FIELD = re.compile(r'(?:api[_-]?key|authorization|secret|password|access_token)":', re.I)
 _OURS = ("model", "messages", "prompt", "temperature", "seed", "n", "stream", "max_tokens")
+
+
+@contextmanager
+def _first_interrupt(handle: Callable[[], None]) -> Iterator[None]:
+    """The first Ctrl-C calls `handle` instead of raising wherever the program happens to be."""
+    usual = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(usual):
+        yield
+        return
+
+    def on_signal(*_: object) -> None:
+        signal.signal(signal.SIGINT, usual)
+        handle()
+
+    signal.signal(signal.SIGINT, on_signal)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
 
 
 class RemoteWriter:
@@ -30,9 +54,10 @@ class RemoteWriter:
             raise InputError(
                 f"--extra-body sets {taken[0]}, which the sweep controls. Leave it out."
             )
-        if self._connection.redacted(str(self._extra)) != str(self._extra):
+        written = json.dumps(self._extra)
+        if self._connection.redacted(written) != written or _SECRET_FIELD.search(written):
             raise InputError(
-                "--extra-body holds the API key, and is stored in the run. Take it out."
+                "--extra-body is stored in the run, so it may hold no key. Use --api-key-env."
             )
         self.server = identify(self._connection, settings.server)
         self._limit = settings.token_limit(chat=not settings.raw)
@@ -97,7 +122,8 @@ class RemoteWriter:
         except (AttributeError, LookupError, TypeError):
             return Sample(request, "", None, "outage", detail="the reply holds no completion")
         raw = self._settings.raw
-        thought, text = (None, text or "") if raw else split_reasoning(text or "")
+        # The server's template, which we cannot see, may have opened the thought.
+        thought, text = (None, text or "") if raw else split_reasoning(text or "", None)
         finish: Any = (
             None if reply.status != "ok" else "length" if reply.finish == "length" else "stop"
         )
@@ -125,30 +151,28 @@ class RemoteWriter:
             except Exception as error:
                 replies.put(error)
 
-        while flying or (waiting and not stop):
-            try:
+        with _first_interrupt(lambda: replies.put(KeyboardInterrupt())):
+            while flying or (waiting and not stop):
                 while waiting and not stop and flying < self._concurrency:
                     threading.Thread(target=ask, args=(waiting.pop(),), daemon=True).start()
                     flying += 1
                 reply = replies.get()
-                flying -= 1
-            except KeyboardInterrupt as interrupt:
+                if isinstance(reply, KeyboardInterrupt):
+                    notice("Waiting for the replies on their way. Interrupt again to abandon them.")
+                else:
+                    flying -= 1
+                if isinstance(reply, BaseException):
+                    stop = stop or reply
+                else:
+                    outages = outages + 1 if reply.status == "outage" else 0
+                    if outages == OUTAGES_IN_A_ROW and waiting:
+                        stop = stop or ModelError(
+                            f"The server keeps failing ({reply.detail}). What it wrote is stored; "
+                            "run the same command again when it is back."
+                        )
+                    advance(1)
+                    yield reply
                 if stop:
-                    raise
-                notice("Waiting for the replies on their way. Interrupt again to abandon them.")
-                reply = interrupt
-            if isinstance(reply, BaseException):
-                stop = stop or reply
-            else:
-                outages = outages + 1 if reply.status == "outage" else 0
-                if outages == OUTAGES_IN_A_ROW and waiting:
-                    stop = stop or ModelError(
-                        f"The server keeps failing ({reply.detail}). What it wrote is stored; "
-                        "run the same command again when it is back."
-                    )
-                advance(1)
-                yield reply
-            if stop:
-                self._connection.stopping.set()
+                    self._connection.stopping.set()
         if stop:
             raise stop

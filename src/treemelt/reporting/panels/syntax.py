@@ -57,29 +57,28 @@ def _pattern(name: str, found: Finding) -> str:
 
 def _positions(subject: Subject, measure: str, title: str, found: Finding) -> Panel:
     own, unit = found[measure], subject.measures[measure].unit
-    if not own["temperatures"]:
-        return Panel(title, "This needs texts with a temperature. Add some.")
     human = [
         figures.series(name, rows["profile"], "position", human=True)
         for name, rows in own["human"].items()
     ]
-    views, tests = {}, []
+    views, finding = {}, "To test for a shared pattern, add texts of four whole sentences or more."
     for cell in own["temperatures"]:
-        drawn = [figures.series("model", cell["profile"], "position"), *human]
+        drawn = [figures.series("these texts", cell["profile"], "position"), *human]
         figure = figures.lines(drawn, "position of the sentence", unit)
         figure["layout"]["xaxis"]["dtick"] = 1
         views[cell["temperature"]] = View(figures=[figure])
-        tests += [cell["across_prompts"]] * ("p" in cell["across_prompts"])
-    shared = sum(test["p"] < 0.05 and test["value"] > 0 for test in tests)
-    finding = (
-        f"Texts of different prompts share a pattern at {shared} of {len(tests)} temperatures (p "
-        "< 0.05)."
-    )
-    if not tests:
-        finding = (
-            "To test for a shared pattern, add prompts, or raise --max-tokens until texts have "
-            "four whole sentences."
-        )
+    for kind, whose in (("within_prompt", "one prompt"), ("across_prompts", "different prompts")):
+        if tests := [cell[kind] for cell in own["temperatures"] if "p" in cell[kind]]:
+            shared = sum(test["p"] < 0.05 and test["value"] > 0 for test in tests)
+            finding = (
+                f"Texts of {whose} share a pattern at {shared} of {len(tests)} temperatures (p < "
+                "0.05)."
+            )
+            if len(views) == 1:
+                finding = (
+                    f"The profiles of two texts correlate by {estimate(tests[0])}, p = "
+                    f"{tests[0]['p']:.3f}."
+                )
     data = pd.DataFrame(
         [
             {"temperature": c["temperature"]} | row
@@ -96,8 +95,29 @@ def _positions(subject: Subject, measure: str, title: str, found: Finding) -> Pa
     return slider(title, finding, views, subject.answer["temperature"], method=method, data=data)
 
 
+def _constructions_beside_human(found: Finding) -> Panel:
+    source = next(iter(found["rows"][0]["human"]))
+    own = pd.DataFrame([row["level"] for row in found["rows"]], dtype=float)
+    human = pd.DataFrame([row["human"][source] for row in found["rows"]], dtype=float)
+    gap = own["value"] - human["value"]
+    margin = np.hypot(own["high"] - own["value"], human["high"] - human["value"])
+    names = [row["name"] for row in found["rows"]]
+    table = pd.DataFrame({"name": names, "value": gap, "low": gap - margin, "high": gap + margin})
+    table = table.sort_values("value", key=abs, ascending=False)
+    return Panel(
+        f"Constructions beside {source}",
+        f"The rate of {table['name'].iloc[0]} differs most, by {estimate(table.iloc[0])} per 100 "
+        "words.",
+        [View(figures=[figures.dots(table[:12], f"more than in {source}, per 100 words")])],
+        "Phrases and word classes in whole sentences, with 95% intervals.",
+        table,
+    )
+
+
 def _constructions(title: str, found: Finding) -> Panel:
-    rows = found["rows"]
+    if "slope" not in found["rows"][0]:
+        return _constructions_beside_human(found)
+    rows = sorted(found["rows"], key=lambda row: -abs(row["slope"]["value"]))
     named = {
         trend: ", ".join([row["name"] for row in rows if row["trend"] == trend][:3])
         or "nothing clearly"
