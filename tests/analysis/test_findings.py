@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 
@@ -97,6 +98,21 @@ def test_recommendations_for_gpt2(gpt2_run, goal, coldest, hottest):
         answer["sampler"] == "pure temperature"
         and answer["examples"][0]["temperature"] == answer["temperature"]
     )
+
+
+def test_recommendations_hold_on_fresh_samples(gpt2_run, tmp_path):
+    chosen = {
+        goal: gpt2_run.recommend(goal)["temperature"] for goal in ("human", "diverse", "stable")
+    }
+    grid = [*chosen.values(), chosen["human"] - 0.4, chosen["human"] + 0.4]
+    prompts = gpt2_run.samples()["prompt"].unique()
+    fresh = tm.sweep(GPT2, prompts, grid, 6, max_tokens=40, seed=1, out=tmp_path)
+
+    def values(goal):
+        return pd.DataFrame(fresh.recommend(goal)["curve"]).set_index("temperature")["value"]
+
+    assert abs(values("human").idxmin() - chosen["human"]) < 0.3
+    assert values("diverse")[chosen["diverse"]] > 0.6 and values("stable")[chosen["stable"]] > 0.7
 
 
 def test_a_scorer_gives_ingested_text_the_traces_of_sampling(gpt2_run, tmp_path):

@@ -181,6 +181,15 @@ def test_the_checkpoints_sampler_applies_only_as_served(tmp_path):
     assert len(stops) > 1 and stops <= {1, *range(60, 90)}
 
 
+def test_a_repetition_penalty_is_served_as_generate_applies_it(tmp_path):
+    folder = models.tiny("llama", tmp_path, generation={"repetition_penalty": 1.5})
+    (tokenizer, oracle), served = models.plain(folder), Sampler(as_served=True)
+    for sample in write(LocalModel(folder), PROMPTS, [0], max_tokens=20, sampler=served):
+        inputs = tokenizer(sample.request.prompt.text, return_tensors="pt")
+        expected = oracle.generate(**inputs, max_new_tokens=20)[0, inputs.input_ids.shape[1] :]
+        assert sample.trace.token_ids.tolist() == expected.tolist()
+
+
 def test_a_character_across_tokens_is_whole_and_offsets_stay_right(scorer, plain_gpt2):
     ids = plain_gpt2[0](" a 🦊 ran").input_ids
     text, offsets = scorer.model.vocabulary.continuation([464], ids)

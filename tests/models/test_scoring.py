@@ -6,7 +6,6 @@ from scipy.special import log_softmax, logsumexp
 
 import treemelt as tm
 from tests.support import GPT2, PROSE, models
-from treemelt.models.rescoring import context_gains
 
 TEXTS = ["The cat sat.", "The cat sat on the mat.", "The dog", "A 🦊 ran.", "The cat sat."]
 
@@ -125,7 +124,7 @@ def test_a_text_longer_than_the_context_is_scored_whole(tmp_path, kind):
 
 def test_context_gain_compares_the_same_tokens(scorer):
     text = "Quixby met Zanthor. Quixby liked Zanthor."
-    first, second = context_gains(scorer, [text], [""], tm.parse(text).sentences)
+    first, second = scorer.context_gain(text)["gain"]
     table = scorer.score([" Quixby liked Zanthor."] * 2, context=["Quixby met Zanthor.", ""])
     assert (
         np.isnan(first)

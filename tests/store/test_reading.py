@@ -64,6 +64,7 @@ def test_tables_read_alike(tmp_path, name):
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:30], "Cannot read"),
         ("a.parquet", "text", "not a whole Parquet"),
         ("a.jsonl", '{"response": {"body": 1}}', "nested data"),
+        ("a.csv", "text,temperature\nHi,1\nTotal,1\n", "row of totals"),
         ("a.docx", "text", "Cannot read .docx"),
     ],
     ids=lambda value: str(value)[:20],

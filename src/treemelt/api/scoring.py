@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from treemelt.api.run import Run
+from treemelt.api.syntax import parse
 from treemelt.core.errors import InputError
 from treemelt.core.grid import DEFAULT_GRID, parse_grid
 from treemelt.core.sweep import check_count
 from treemelt.core.text import as_texts
 from treemelt.models import ngram, thermal
 from treemelt.models.reading import Reading, embeddings
-from treemelt.models.rescoring import as_sampled
+from treemelt.models.rescoring import as_sampled, context_gains
 from treemelt.models.scorer import Texts, TextScorer, beside
 from treemelt.probes import choices
 from treemelt.probes.pairs import minimal_pairs
@@ -72,6 +73,15 @@ class Scorer(TextScorer):
         front = cells.size().reset_index(name="texts").rename(columns={"temperature": "sampled_at"})
         return pd.concat(
             [front, thermal.temperatures(self, readings, cells.ngroup().tolist())], axis=1
+        )
+
+    def context_gain(self, texts: Texts) -> pd.DataFrame:
+        """A row per sentence: how much likelier it is after what precedes it, in nats a token."""
+        texts = as_texts(texts)
+        sentences = parse(texts).sentences
+        gain = context_gains(self, texts, [""] * len(texts), sentences)
+        return pd.DataFrame(
+            {"text_index": sentences["document"], "sentence": sentences["text"], "gain": gain}
         )
 
     def _prompt_ids(self, prompts: Texts) -> list[list[int]]:

@@ -21,6 +21,7 @@ class Row(NamedTuple):
     state: int  # which of the decoder's prompts it continues
     temperature: float
     stream: int  # seeds its random numbers
+    prompt: list[int]
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Rules:
     max_tokens: int
     stop_ids: frozenset[int]
     sampler: Sampler
+    repetition_penalty: float = 1.0  # only ever a checkpoint's own, as served
 
 
 def decode(
@@ -37,7 +39,15 @@ def decode(
 
     `on_step` gets the texts' worth of work done in each step.
     """
-    tokens = np.zeros((len(rows), rules.max_tokens), np.int64)
+    # Each row's prompt, filled out with its last token, and then what it draws.
+    longest = max(len(row.prompt) for row in rows)
+    history = np.stack(
+        [
+            np.pad(row.prompt, (0, longest - len(row.prompt) + rules.max_tokens), "edge")
+            for row in rows
+        ]
+    )
+    tokens = history[:, longest:]
     values = np.zeros((len(rows), 4, rules.max_tokens), np.float32)
     streams = [np.random.default_rng(row.stream) for row in rows]
     temperature = np.array([row.temperature for row in rows], np.float32)
@@ -48,8 +58,9 @@ def decode(
     for step in range(rules.max_tokens):
         clocks = np.stack([streams[row].standard_exponential(shape) for row in live])
         clocks = clocks.clip(min=_SHORTEST_CLOCK).astype(np.float32)
+        seen = history[live, : longest + step]
         drawn, values[live, :, step] = _draw(
-            decoder.logits, state, temperature[live], clocks, rules.sampler
+            decoder.logits, rules, state, temperature[live], clocks, seen
         )
         tokens[live, step] = drawn
         left = rules.max_tokens - 1 - step
@@ -65,16 +76,22 @@ def decode(
 
 
 @torch.inference_mode()
-def _draw(
-    logits: Tensor, state: np.ndarray, temperature: np.ndarray, clocks: np.ndarray, sampler: Sampler
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's token, and its (rows, 4) values in the order of `Trace`."""
-    size = tempering.rows_at_a_time(logits)
-    inputs = (torch.as_tensor(x, device=logits.device) for x in (state, temperature, clocks))
+def _draw(logits: Tensor, rules: Rules, *by_row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's token, and its (rows, 4) values in the order of `Trace`.
+
+    `by_row` are its state, temperature, clocks and the tokens that it has seen.
+    """
+    size, penalty = tempering.rows_at_a_time(logits), rules.repetition_penalty
+    inputs = (torch.as_tensor(x, device=logits.device) for x in by_row)
     tokens, values = [], []
-    for states, temperatures, clock in zip(*(x.split(size) for x in inputs), strict=True):
-        centred = tempering.centre(logits.index_select(0, states))
-        tempered = tempering.temper(centred, temperatures, sampler)
+    for states, temperatures, clock, seen in zip(*(x.split(size) for x in inputs), strict=True):
+        own = logits.index_select(0, states)
+        centred = served = tempering.centre(own)
+        if penalty != 1:  # Keskar et al. 2019
+            before = own.gather(1, seen)
+            lowered = torch.where(before < 0, before * penalty, before / penalty)
+            served = tempering.centre(own.scatter_(1, seen, lowered))
+        tempered = tempering.temper(served, temperatures, rules.sampler)
         token = tempering.draw(tempered.weight, clock)[:, None]
         logprob = centred.gather(1, token)[:, 0] - tempering.log_total(centred)
         drawn_logprob = tempered.scaled.gather(1, token)[:, 0] - tempered.log_total

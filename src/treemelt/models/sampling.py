@@ -22,7 +22,7 @@ CPU_MEMORY = 2 * 2**30  # bytes of keys and values in one batch
 CPU_OPERATIONS = 2e13  # in one batch: about a minute, which is what a kill may cost
 GPU_ROWS = 1024
 # Settings of a checkpoint that reshape its logits, with the values that leave them alone.
-_UNSUPPORTED = {"repetition_penalty": 1, "typical_p": 1, "no_repeat_ngram_size": 0}
+_UNSUPPORTED = {"typical_p": 1, "no_repeat_ngram_size": 0}
 
 
 class LocalWriter:
@@ -35,6 +35,7 @@ class LocalWriter:
             settings.token_limit(chat=self._template is not None),
             frozenset(model.vocabulary.stop_ids),
             _as_served(model, settings.sampler) if settings.sampler.as_served else settings.sampler,
+            settings.sampler.as_served and model.module.generation_config.repetition_penalty or 1,
         )
         on_cpu = model.device.type == "cpu"
         affordable = int(CPU_OPERATIONS / (2 * model.parameter_count * self.rules.max_tokens))
@@ -45,13 +46,15 @@ class LocalWriter:
         self._encoded: dict[Prompt, tuple[str | None, list[int]]] = {}
 
     def describe(self) -> dict[str, Any]:
+        penalty = self.rules.repetition_penalty
         return {
             "revision": self.model.revision,
             "dtype": self.model.dtype,
             "template": self._template and digest(self._template),
             "chat": self._template is not None,
             "max_tokens": self.rules.max_tokens,
-            "sampler": str(self.rules.sampler),
+            "sampler": str(self.rules.sampler)
+            + f", repetition penalty {penalty:g}" * (penalty != 1),
             "device": self.model.device.type,
         }
 
@@ -138,7 +141,9 @@ class LocalWriter:
             if all(map(self._on_tree, state))
             else PlainDecoder(self.model, prompts)
         )
-        rows = [Row(state[r.prompt], r.temperature, r.stream) for r in batch]
+        rows = [
+            Row(state[r.prompt], r.temperature, r.stream, self.encode(r.prompt)[1]) for r in batch
+        ]
         for row, tokens, values in decode(decoder, rows, self.rules, advance):
             yield row, self._sample(batch[row], tokens, values)
 

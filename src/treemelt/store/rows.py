@@ -21,6 +21,7 @@ TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet")
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"
 _LINES_ABOVE_HEADER = 30
+_TOTALS = re.compile(r"(?:grand |sub)?total:?(?: +[\d.,]+)+", re.IGNORECASE)
 _SENTENCE = re.compile(r"[.!?]\s*$|(?:\S+\s+){4}|^\s*[\d.,]+\s*$")  # or a number
 
 
@@ -190,7 +191,13 @@ def _delimited(
                     f"{place}: this row has {len(cells)} cells, and the header {len(names)}. "
                     f"Put quotation marks around any cell that holds {separator!r}."
                 )
-            if len(names) == 1 or [column_name(cell) for cell in cells] != names:
+            if len(names) > 1 and _TOTALS.fullmatch(" ".join(cells).strip()):
+                raise InputError(f"{place}: this looks like a row of totals. Delete it.")
+            fence, repeated = (
+                cells == ["```"],
+                len(names) > 1 and list(map(column_name, cells)) == names,
+            )
+            if not (fence or repeated):
                 pairs = enumerate(zip(names, cells, strict=False), start=1)
                 yield place, [(name or f"column_{n}", c) for n, (name, c) in pairs if name or c]
     except csv.Error as error:

@@ -158,6 +158,7 @@ def _table(path: Path, reading: Reading) -> Iterator[dict[str, Any]]:
     # A label column may hold anything, so it is kept as well as read.
     used = {name for role, name in found.items() if role != "label"}
     unclear = 0
+    spellings: dict[str, str] = {}  # "GPT-4" and "gpt-4" are one source
     for row in rows:
         cell = {role: row.cells.get(name or "") for role, name in found.items()}
         others = {name: value for name, value in row.cells.items() if name not in used}
@@ -181,7 +182,7 @@ def _table(path: Path, reading: Reading) -> Iterator[dict[str, Any]]:
             "text": as_text(cell["text"]) or "",
             "prompt": as_text(cell["prompt"]),
             "temperature": temperature,
-            "source": model or files.stem(path),
+            "source": spellings.setdefault(model.casefold(), model) if model else files.stem(path),
             "origin": origin or reading.origin or ("model" if by_model else None),
             "finish": finish if finish in ("stop", "length") else None,
             "continues": reading.continuation and cell["prompt"] is not None,
