@@ -136,7 +136,30 @@ def _reference_values(references: References, name: str) -> pd.Series:
     return pd.concat([reference.per_text(name) for reference in references.values()]).dropna()
 
 
+def _unmelted(evidence: Evidence, references: References) -> pd.Series:
+    """Texts whose parser confidence and non-word rate are within those of 98% of human texts."""
+    lowest = _reference_values(references, "parser_confidence").quantile(0.02)
+    highest = _reference_values(references, "non_word_rate").quantile(0.98)
+    if np.isnan(lowest):
+        raise Inconclusive(
+            "The reference has no parsed English sentence. Give other --human texts."
+        )
+    parsed = evidence.per_text("parser_confidence") >= lowest
+    return parsed & ~(evidence.per_text("non_word_rate") > highest)
+
+
+def _before_melting(evidence: Evidence, references: References) -> Evidence:
+    """A few melted texts among tidy ones can average out as human, so they rule their T out."""
+    curve = curve_of(evidence.texts, _unmelted(evidence, references))
+    require_points(curve, 2)
+    colder = curve.draws.cumsum(1)[:, :-1] / np.arange(1, len(curve.value))
+    melting = np.quantile(colder - curve.draws[:, 1:], 0.025, axis=0) > 0.02
+    melting[0] = False  # two points are needed for a comparison
+    return evidence.where(~evidence.texts["temperature"].isin(curve.temperature[1:][melting]))
+
+
 def _human(evidence: Evidence, references: References) -> tuple[Finding, str]:
+    hottest, evidence = evidence.temperatures[-1:], _before_melting(evidence, references)
     families = []
     for names in FAMILIES.values():
         gaps = []
@@ -160,6 +183,9 @@ def _human(evidence: Evidence, references: References) -> tuple[Finding, str]:
         last, temperature=distance.columns.to_numpy(), value=-table[0], draws=-table[1:]
     )
     found = on_plateau(closeness, len(evidence.texts), negligible=0.05, colder_is_safer=False)
+    if found["high"] == evidence.temperatures[-1] < hottest[0]:
+        found["notes"] = [note for note in found["notes"] if "above" not in note]
+        found["notes"].append("any hotter, some texts melt")
     rows = curve_rows(replace(closeness, value=table[0], draws=table[1:]))
     why = (
         f"Here the text is closest to {' and '.join(references)} in syntax, repetition and "
@@ -173,17 +199,7 @@ def _human(evidence: Evidence, references: References) -> tuple[Finding, str]:
 
 
 def _diverse(evidence: Evidence, references: References, share: float) -> tuple[Finding, str]:
-    confidence, non_words = (
-        evidence.per_text("parser_confidence"),
-        evidence.per_text("non_word_rate"),
-    )
-    lowest = _reference_values(references, "parser_confidence").quantile(0.02)
-    highest = _reference_values(references, "non_word_rate").quantile(0.98)
-    if np.isnan(lowest):
-        raise Inconclusive(
-            "The reference has no parsed English sentence. Give other --human texts."
-        )
-    sound = (confidence >= lowest) & ~(non_words > highest) & (evidence.texts["loop_rate"] == 0)
+    sound = _unmelted(evidence, references) & (evidence.texts["loop_rate"] == 0)
     quality, variety = curve_of(evidence.texts, sound), evidence.curve("distinct_2")
     require_points(quality, 2)
     if not quality.value.max() > 0:

@@ -1,0 +1,1 @@
+"""Speed beside the fastest installable peers. `python -m benchmarks DATA [NAME...]`."""
