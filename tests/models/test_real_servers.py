@@ -41,7 +41,7 @@ def test_transformers_serve(tmp_path):
 @pytest.mark.skipif(not shutil.which("llama-server"), reason="llama.cpp is not installed")
 def test_llama_server(tmp_path):
     write_gguf(CHAT, tmp_path / "model.gguf")
-    command = ["llama-server", "-m", tmp_path / "model.gguf", "-t", 2, "-np", 8, "-c", 2048]
+    command = ["llama-server", "-m", tmp_path / "model.gguf", "-t", 1, "-np", 8, "-c", 2048]
     with serving(command, tmp_path / "log") as url:
         assert_caught_and_then_pure(
             url, "llama.cpp", ["masked", "capped or masked"], tmp_path / "run"

@@ -1,0 +1,1 @@
+"""The published studies, rerun. docs/studies.md gives the verdicts."""

@@ -1,0 +1,113 @@
+"""Claims A1 to A7 of Gu (2023), on real GPT-3.5 answers and on SmolLM2."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+import treemelt as tm
+from treemelt.analysis.evidence import Evidence, curve_of
+from treemelt.reporting.panel import estimate, number
+from treemelt.stats.resampling import Curve
+from treemelt.store.study import read_study
+
+FLAT_UP_TO, MEDIUM, HIGH = 1.25, 1.0, 1.5
+
+
+def shown(value: float, draws: np.ndarray) -> str:
+    low, high = np.quantile(draws, [0.025, 0.975])
+    return estimate({"value": value, "low": low, "high": high})
+
+
+def change(curve: Curve, up_to: float = HIGH) -> str:
+    """From the coldest temperature to the last one that is not above `up_to`."""
+    end = np.searchsorted(curve.temperature, up_to, "right") - 1
+    difference = shown(curve.value[end] - curve.value[0], curve.draws[:, end] - curve.draws[:, 0])
+    return (
+        f"{number(curve.value[0])} at T = 0, changing by {difference} to T = "
+        f"{curve.temperature[end]:g}"
+    )
+
+
+def medium_over_low(surface: dict, form: str) -> str:
+    """Distance from a high T to a medium one, less that to T = 0, as if independent."""
+    high, medium = (surface["temperatures"].index(at) for at in (HIGH, MEDIUM))
+    value, upper = (
+        np.array(surface[form][key], float)[high, [medium, 0]] for key in ("value", "high")
+    )
+    gap, margin = value[0] - value[1], np.hypot(*(upper - value))
+    return estimate({"value": gap, "low": gap - margin, "high": gap + margin})
+
+
+def at_position(evidence: Evidence, measure: str, position: int) -> Curve:
+    counted = evidence.sentences[evidence.sentences["counted"]]
+    values = counted.groupby("row").nth(position).set_index("row")[measure]
+    return curve_of(evidence.texts, values.reindex(evidence.texts.index))
+
+
+def first_departure(evidence: Evidence, measure: str) -> str:
+    """The temperatures at which some of the first three positions differs from T = 0."""
+    apart = set()
+    for position in range(3):
+        curve = at_position(evidence, measure, position)
+        noise = (curve.draws - curve.draws[:, :1]).std(0)
+        # 3.2 standard errors shares 5% among the positions and temperatures.
+        apart |= set(curve.temperature[abs(curve.value - curve.value[0]) > 3.2 * noise + 1e-9])
+    return ", ".join(f"{at:g}" for at in sorted(apart)) or "none"
+
+
+def claims(run: tm.Run) -> None:
+    ((name, evidence),) = run.results.sources.items()
+    found, texts = run.findings()["sources"][name], evidence.texts
+    counted = evidence.sentences[evidence.sentences["counted"]].groupby("row")
+    print(f"\n{name}: {len(texts):,} texts")
+    print("A1 confidence:", change(evidence.curve("parser_confidence")))
+    print("A1 self-BLEU:", change(evidence.curve("self_bleu")))
+    print(
+        "A1 transitions:",
+        {
+            key: at.get("reason") or estimate(at, "temperature")
+            for key, at in found["transitions"].items()
+        },
+    )
+    print("A2:", {form: medium_over_low(found["surface"], form) for form in ("raw", "like_length")})
+    for measure in ("mean_graph_distance", "mean_graph_distance_adjusted"):
+        spread = counted[measure].std().reindex(texts.index)
+        print(f"A3 {measure}, spread:", change(curve_of(texts, spread)))
+        print(f"A3 {measure}, mean:", change(evidence.curve(measure), FLAT_UP_TO))
+    positions = found["positions"]["mean_graph_distance"]
+    cells = {
+        f"T = {cell['temperature']:g}": cell for cell in positions["temperatures"]
+    } | positions["human"]
+    for label, cell in cells.items():
+        tests = {
+            kind: (estimate(test), test["p"])
+            for kind in ("across_prompts", "within_prompt")
+            if "p" in (test := cell[kind])
+        }
+        print(f"A4 {label}:", [round(row["value"], 1) for row in cell["profile"][:4]], tests)
+    for kind in ("positive", "neutral", "negative"):
+        curve = evidence.curve(f"{kind}_sentiment")
+        print(f"A5 {kind}:", change(curve, MEDIUM), "|", change(curve))
+    print("A6 exponent:", estimate(found["zipf"]), "misfit:", number(found["zipf"]["misfit"]))
+    for measure in ("gsfm", "gsfm_adjusted"):
+        print(
+            f"A7 {measure} departs at:",
+            first_departure(evidence, measure),
+            "|",
+            change(evidence.curve(measure), MEDIUM),
+        )
+
+
+def main() -> None:
+    options = argparse.ArgumentParser(description=__doc__)
+    options.add_argument("data", type=Path, help="folder with texts/temperatures/")
+    answers = options.parse_args().data / "texts/temperatures/gpt-35-turbo.jsonl.gz"
+    ingested = tm.ingest(answers, "runs/gpt-35-turbo")
+    tm.report(ingested)
+    claims(ingested)
+    claims(tm.sweep(**read_study(Path(__file__).with_suffix(".toml"))))
+
+
+if __name__ == "__main__":
+    main()
