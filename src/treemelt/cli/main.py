@@ -1,5 +1,7 @@
 """The `treemelt` command."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated
@@ -60,6 +62,9 @@ def _options(
 
 
 def main() -> None:
+    # Much of a short command is the collector walking imported modules, as they load and at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="treemelt")

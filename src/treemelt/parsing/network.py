@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,11 +33,9 @@ class Network:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # threads go to whole sentences
         options.enable_mem_pattern = False  # it would keep a plan for every sentence length
-        with ThreadPoolExecutor(1) as pool:  # loading the kernels takes as long as the graph
-            pool.submit(best_heads, np.zeros((1, 2), np.float32))
-            self._session = onnxruntime.InferenceSession(
-                folder / "parser.onnx", options, providers=["CPUExecutionProvider"]
-            )
+        self._session = onnxruntime.InferenceSession(
+            folder / "parser.onnx", options, providers=["CPUExecutionProvider"]
+        )
         self._encode = PieceEncoder(Tokenizer.from_file(str(folder / "tokenizer.json")))
         card = json.loads((folder / "labels.json").read_text(encoding="utf-8"))
         self.calibration: dict[str, list[float]] = card["calibration"]
