@@ -58,7 +58,7 @@ def blocks(text: str) -> Iterator[Block]:
         if in_code or fence:
             yield Block(match.start(), line, 0, code=True)
         elif alone:
-            yield from _prose(line, match.start())
+            yield from _prose(line, match.start()) if line.strip() else ()
         elif start is None:
             start, in_item = match.start(), item
         in_code ^= fence

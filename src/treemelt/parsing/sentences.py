@@ -12,6 +12,9 @@ from treemelt.parsing.blocks import Block, blank, blocks, visible
 from treemelt.parsing.words import word_spans
 
 MIN_LANGUAGE_BYTES = 60  # of letters; shorter texts are too often misjudged
+# Characters shown to sentencex at once, as its time grows with their square; and how many of them
+# are only context, which the next window reads again.
+_WINDOW, _MARGIN = 12_000, 2000
 
 # sentencex keeps a whole quotation or parenthesis in one piece, however many sentences it holds,
 # so it is shown no quotation mark, nor the brackets around whole sentences.
@@ -44,6 +47,20 @@ def is_english(text: str) -> bool:
     return not (reliable and size >= MIN_LANGUAGE_BYTES and foreign > 70)
 
 
+def _candidates(text: str) -> Iterator[int]:
+    """Where sentencex ends each sentence but the last."""
+    start = 0
+    while start < len(text):
+        stop = start + _WINDOW
+        trusted, reached = stop - _MARGIN if stop < len(text) else len(text), start
+        for piece in sentencex.segment("en", text[start:stop])[:-1]:
+            if (position := text.index(piece, reached) + len(piece)) > trusted:
+                break
+            yield position - (len(piece) - len(piece.rstrip()))
+            reached = position
+        start = reached if reached > start and stop < len(text) else trusted
+
+
 def _boundaries(block: Block) -> list[int]:
     """Offsets in the block at which a sentence ends."""
     if block.code:
@@ -51,19 +68,18 @@ def _boundaries(block: Block) -> list[int]:
     text = block.text
     shown = " " * block.lead + _QUOTE.sub(blank, text)[block.lead :]
     ends: list[int] = []
-    position = 0
-    for piece in sentencex.segment("en", shown)[:-1]:
-        position = shown.index(piece, position) + len(piece)
-        end = position - (len(piece) - len(piece.rstrip()))
+    letter = _LETTER_OR_DIGIT.search(text, block.lead)  # the first of the sentence under way
+    for end in _candidates(shown):
         closers = _CLOSERS.match(text, end)
         end = closers.end() if closers else end
         quoted = text[end - 1] in "\"”'’)]_"
         # As in: "Why?" asked Tom.
         if (quoted and _CARRIES_ON.match(text, end)) or text.endswith(_LEADS_ON, 0, end):
             continue
-        if _LETTER_OR_DIGIT.search(text, max(ends[-1] if ends else 0, block.lead), end):
+        if letter and letter.start() < end:
             ends.append(end)
-    if ends and not _LETTER_OR_DIGIT.search(text, ends[-1]):  # marks alone are no sentence
+            letter = _LETTER_OR_DIGIT.search(text, end)
+    if ends and not letter:  # marks alone are no sentence
         ends.pop()
     return [*ends, len(text)]
 

@@ -13,7 +13,7 @@ _TOKEN = re.compile(
     r"\(\s*(?P<tag>[^\s()]+)(?:\s+(?P<word>[^\s()]+))?\s*\)"
     r"|\(\s*(?P<label>[^\s()]*)|(?P<close>\))|(?P<stray>[^\s()]+)"
 )
-_FUNCTION_TAGS = re.compile(r"(?<=[A-Z])(?:-[A-Z]+|[-=]\d+)+$")
+_FUNCTION_TAGS = re.compile(r"(?<=[A-Z])(?:-[A-Z]+|[-=]\d+){1,12}$")
 
 Parts = tuple[list[str], list[int], list[str]]  # labels and sizes in preorder; a word per leaf
 

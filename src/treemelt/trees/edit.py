@@ -95,15 +95,16 @@ def edit_distances(
         raise InputError(
             f"That is {n * m:,} pairs; the limit is {MAX_PAIRS:,}. Compare fewer trees."
         )
+    result = np.zeros((n, m), float if normalised else np.int32)
     if not n * m:
-        return np.zeros((n, m), float if normalised else np.int32)
+        return result
     both = (forest if other is None else Forest.concat([forest, other])).with_words(words)
     encoded = _Encoded(both)
     row_trees, row_of = encoded.distinct(range(n))
     column_trees, column_of = encoded.distinct(range(len(both) - m, len(both)))
     rows = encoded.blocks(row_trees)
     columns = rows if other is None else encoded.blocks(column_trees)
-    distances = np.zeros((len(row_trees), len(column_trees)), np.int32)
+    distances = np.zeros((len(row_trees), len(column_trees)), np.uint16)
     widest = max(fields.shape[1] for _, fields, _ in columns)
 
     def compare(index: int) -> None:
@@ -118,8 +119,11 @@ def edit_distances(
 
     with ThreadPoolExecutor(usable_cores()) as pool:
         list(pool.map(compare, range(len(rows))))
-    result, nodes = distances[np.ix_(row_of, column_of)], both.node_count()
-    return normalise(result, nodes[:n, None], nodes[-m:]) if normalised else result
+    nodes = both.node_count()
+    for tree, row in enumerate(row_of):  # a row at a time, so that only the result is large
+        found = distances[row, column_of]
+        result[tree] = normalise(found, nodes[tree], nodes[-m:]) if normalised else found
+    return result
 
 
 def edit_mapping(a: Tree, b: Tree) -> tuple[int, list[tuple[int, int]]]:

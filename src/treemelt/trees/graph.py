@@ -1,5 +1,7 @@
 """Trees as undirected graphs. `size` has subtree sizes in preorder, and `offsets` parts them."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from treemelt.core.errors import InputError
@@ -58,13 +60,17 @@ def diameter(size: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     return np.maximum.reduceat(level + level[deepest] - 2 * meeting_level, offsets[:-1])
 
 
+def check_matrix_size(nodes: int) -> None:
+    if nodes > MAX_MATRIX_NODES:
+        raise InputError(
+            f"This tree has {nodes:,} nodes; a matrix of nodes is limited to {MAX_MATRIX_NODES:,}. "
+            "Use mean_distance, diameter or tm.similarities, which take any size."
+        )
+
+
 def distance_matrix(size: np.ndarray) -> np.ndarray:
     """Path lengths between the nodes of one tree. Shape: (nodes, nodes)."""
-    if len(size) > MAX_MATRIX_NODES:
-        raise InputError(
-            f"This tree has {len(size):,} nodes; a matrix is limited to {MAX_MATRIX_NODES:,}. "
-            "Use mean_distance, radius or diameter, which take any size."
-        )
+    check_matrix_size(len(size))
     distance = np.empty((len(size), len(size)), np.int32)
     distance[0] = levels(size)
     for node, parent in enumerate(parents(size)[1:], start=1):
@@ -75,18 +81,23 @@ def distance_matrix(size: np.ndarray) -> np.ndarray:
 
 def vertex_similarity(size: np.ndarray, kind: str) -> np.ndarray:
     """Likeness of the neighbourhoods of each two nodes of one tree. Shape: (nodes, nodes)."""
-    distance, n = distance_matrix(size), len(size)
-    degree = (distance == 1).sum(1)
-    shared = (distance == 2) + np.diag(degree)  # in a tree, two nodes share one neighbour at most
-    a, b = degree[:, None], degree[None, :]
-    ratios = {
-        "cosine": lambda: shared / np.sqrt(a * b),
-        "cosine_distance": lambda: 1 - shared / np.sqrt(a * b),
-        "jaccard": lambda: shared / (a + b - shared),
-        "dice": lambda: 2 * shared / (a + b),
-        "correlation": lambda: (n * shared - a * b) / np.sqrt(a * (n - a) * 1.0 * b * (n - b)),
+    n = len(size)
+    # Of the neighbours that two nodes share, and of their degrees.
+    ratios: dict[str, Callable[..., np.ndarray]] = {
+        "cosine": lambda c, a, b: c / np.sqrt(a * b),
+        "cosine_distance": lambda c, a, b: 1 - c / np.sqrt(a * b),
+        "jaccard": lambda c, a, b: c / (a + b - c),
+        "dice": lambda c, a, b: 2 * c / (a + b),
+        "correlation": lambda c, a, b: (n * c - a * b) / np.sqrt(a * (n - a) * b * (n - b)),
     }
     if kind not in ratios:
         raise InputError(f"Unknown vertex similarity {kind!r}. Choose from {', '.join(ratios)}.")
+    distance = distance_matrix(size)
+    degree, result = (distance == 1).sum(1, dtype=float), np.empty((n, n))
     with np.errstate(invalid="ignore"):  # a lone node has no neighbours, and is like nothing
-        return np.asarray(np.nan_to_num(ratios[kind](), nan=kind == "cosine_distance"))
+        for node, own in enumerate(degree):
+            # In a tree, two nodes share one neighbour at most.
+            shared = np.where(distance[node] == 0, own, distance[node] == 2)
+            ratio = ratios[kind](shared, own, degree)
+            result[node] = np.where(np.isnan(ratio), kind == "cosine_distance", ratio)
+    return result

@@ -11,7 +11,7 @@ from treemelt.core.errors import InputError
 from treemelt.core.sweep import check_count
 from treemelt.trees.edit import MAX_PAIRS
 from treemelt.trees.forest import Forest
-from treemelt.trees.graph import parents
+from treemelt.trees.graph import check_matrix_size, parents
 from treemelt.trees.tree import Tree
 
 _PAIRS_AT_A_TIME = 4_000_000
@@ -69,5 +69,6 @@ def nearest(
 def node_similarities(a: Tree, b: Tree, rounds: int = 2, words: bool = False) -> np.ndarray:
     """(nodes of a, nodes of b): the share of rounds in which two nodes have one colour."""
     both = Forest.concat([a.alone(), b.alone()]).with_words(words)
+    check_matrix_size(both.node_count().max())
     left, right = np.split(colours(both, rounds), both.offsets[1:2], axis=1)
     return np.asarray((left[:, :, None] == right[:, None, :]).mean(0))
