@@ -9,19 +9,18 @@ from treemelt.stats.features import Inconclusive, as_good_as_best, falling, requ
 from treemelt.stats.resampling import Curve
 
 
-def on_plateau(curve: Curve, texts: int, negligible: float, colder_is_safer: bool) -> Finding:
+def on_plateau(
+    curve: Curve, texts: int, negligible: float, colder_is_safer: bool, ceiling: str | None = None
+) -> Finding:
     """A safe point among the temperatures that cannot be told from the best.
 
     `more_samples` is how many more texts would resolve the differences now seen in that range,
-    or else show them to be under `negligible`.
+    or else show them to be under `negligible`. A `ceiling` says why the curve goes no hotter.
     """
     require_points(curve, 2)
     grid, (best, first, last, beaten, resolution) = curve.temperature, as_good_as_best(curve)
-    low, high, values = (
-        grid[first],
-        grid[last],
-        curve.value[first : last + 1][~beaten[first : last + 1]],
-    )
+    low, high = grid[first], grid[last]
+    values = curve.value[first : last + 1][~beaten[first : last + 1]]
     # Keep away from the edges, where the curve falls; a range open at T = 0 has no cold edge.
     target = low + (high - low) * (1 / 3 if colder_is_safer and low == 0 else 1 / 2)
     flat = last - first >= 2 or (colder_is_safer and last > first)
@@ -32,7 +31,9 @@ def on_plateau(curve: Curve, texts: int, negligible: float, colder_is_safer: boo
     if last > first:
         settle = f"; about {_rounded(more):,} more samples would settle it" if more else ""
         notes.append(f"the curve is flat from {low:g} to {high:g}{settle}")
-    if last == len(grid) - 1 and first > 0:
+    if last == len(grid) - 1 and ceiling:
+        notes.append(ceiling)
+    elif last == len(grid) - 1 and first > 0:
         notes.append(f"that is the edge of the grid, so add temperatures above {high:g}")
     if first == 0 and low > 0 and last < len(grid) - 1:
         notes.append(f"that is the edge of the grid, so add temperatures below {low:g}")

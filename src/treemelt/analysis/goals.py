@@ -182,10 +182,11 @@ def _human(evidence: Evidence, references: References) -> tuple[Finding, str]:
     closeness = replace(
         last, temperature=distance.columns.to_numpy(), value=-table[0], draws=-table[1:]
     )
-    found = on_plateau(closeness, len(evidence.texts), negligible=0.05, colder_is_safer=False)
-    if found["high"] == evidence.temperatures[-1] < hottest[0]:
-        found["notes"] = [note for note in found["notes"] if "above" not in note]
-        found["notes"].append("any hotter, some texts melt")
+    capped = evidence.temperatures[-1] < hottest[0] and evidence.temperatures[-1] in distance
+    melts = "any hotter, some texts melt" if capped else None
+    found = on_plateau(
+        closeness, len(evidence.texts), negligible=0.05, colder_is_safer=False, ceiling=melts
+    )
     rows = curve_rows(replace(closeness, value=table[0], draws=table[1:]))
     why = (
         f"Here the text is closest to {' and '.join(references)} in syntax, repetition and "
@@ -261,26 +262,13 @@ def _turn(evidence: Evidence) -> tuple[Finding, str]:
 
 def _on_task(texts: pd.DataFrame, goal: Goal) -> tuple[Finding, str]:
     marked, (kind, _, count) = goal.task.mark(texts), goal.name.partition("@")
-    k, scores = int(count or 1), marked["right"].to_numpy(copy=True)
+    k, scores = int(count or 1), marked["right"].to_numpy()
     if not (scores > 0).any():
         raise Inconclusive(
             "No reply is marked right. If answers sit in longer text, give --extract."
         )
     if k > 1:
-        replies = pd.factorize(marked["reply"])[0]
-        cells = texts.groupby([texts["prompt"].fillna(""), "temperature"]).indices
-        for (_, temperature), rows in cells.items():
-            right = scores[rows]
-            if temperature == 0 and len(set(replies[rows])) == 1:
-                continue  # k greedy replies are one reply k times
-            if len(rows) < k or np.isnan(right).any():
-                scores[rows] = np.nan
-            else:
-                scores[rows] = (
-                    tasks.pass_at(right, k)
-                    if kind == "pass"
-                    else tasks.majority_at(replies[rows], right, k)
-                )
+        scores = tasks.scores_at(kind, k, texts, marked)
         if np.isnan(scores[texts["temperature"] > 0]).all():
             raise Inconclusive(
                 f"{goal.name} needs {k} texts for each prompt. Raise --samples to {k}."

@@ -76,10 +76,8 @@ class Task:
             )
         rows, errors = [], []
         for text, status, answer in zip(texts["text"], texts["status"], answers, strict=True):
-            reply, answer = (
-                self.reply(text) if status == "ok" else None,
-                None if pd.isna(answer) else answer,
-            )
+            reply = self.reply(text) if status == "ok" else None
+            answer = None if pd.isna(answer) else answer
             try:
                 right = reply is not None and self._right(reply, answer)
             except InputError:
@@ -93,6 +91,23 @@ class Task:
                 f"The check fails on every reply: {errors[0]!r}. Mend it."
             ) from errors[0]
         return pd.DataFrame(rows, texts.index, ["reply", "right"])
+
+
+def scores_at(kind: str, k: int, texts: pd.DataFrame, marked: pd.DataFrame) -> np.ndarray:
+    """Per-text values of "pass" or "majority" at k; NaN where a prompt has under k texts."""
+    scores, replies = marked["right"].to_numpy(copy=True), pd.factorize(marked["reply"])[0]
+    cells = texts.groupby([texts["prompt"].fillna(""), "temperature"]).indices
+    for (_, temperature), rows in cells.items():
+        right = scores[rows]
+        if temperature == 0 and len(set(replies[rows])) == 1:
+            continue  # k greedy replies are one reply k times
+        if len(rows) < k or np.isnan(right).any():
+            scores[rows] = np.nan
+        elif kind == "pass":
+            scores[rows] = pass_at(right, k)
+        else:
+            scores[rows] = majority_at(replies[rows], right, k)
+    return np.asarray(scores)
 
 
 def _pseudo_values(given_text: np.ndarray, k: int) -> np.ndarray:
