@@ -5,10 +5,12 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
 
+import treemelt as tm
 from tests.support import GPT2, PROSE, run_command
 from treemelt.cli.main import main
 
@@ -78,6 +80,9 @@ def test_run_from_a_study_file_then_report_and_recommend(treemelt, tiny, tmp_pat
     ("arguments", "cause"),
     [
         (["run", "some/model", "--temperatures=-1"], "out of range"),
+        (["run", "some/model", "--temperatures=nan"], "out of range"),
+        (["run", "some/model", "--shapes=empty.txt"], "not a table of shapes"),
+        (["score", "--file=empty.txt"], "holds no text"),
         (["run", "some/model", "--temperatures=0:2:0"], "step of 0"),
         (["run", "some/model", "--prompts=empty.txt"], "holds no prompt"),
         (["run", "some/model", "--samples=0"], "samples is 0"),
@@ -125,6 +130,26 @@ def test_diff_and_shapes(treemelt, tmp_path):
     )
     (tmp_path / "a.txt").write_text("I ran. You hid. Go!")
     assert json.loads(treemelt("shapes", "a.txt", "--json"))["commonest"][0][1] == 2
+
+
+def test_essays_are_shown_beside_the_reference_and_measured_by_your_own_shapes(treemelt, tmp_path):
+    (tmp_path / "essay.txt").write_text("I ran. You hid. Go!")
+    treemelt("shapes", "essay.txt", "--out=shapes.parquet")
+    treemelt("ingest", "essay.txt", "--out=run", "--shapes=shapes.parquet")
+    rows = [line.split()[0] for line in treemelt("report", "run").splitlines()[1:] if line]
+    assert rows == ["source", "essay", "Wikipedia", "classics"]
+    found = tm.Run.open("run").sentences()["own_gsfm"]
+    assert found.tolist() == approx(np.log(np.array([2.5, 2.5, 1.5]) / 3 * 1e6))
+    assert "Own gsfm" in (tmp_path / "run/report.html").read_text(encoding="utf-8")
+    treemelt("shapes", "essay.txt", "--out=shapes.parquet", "--depth=1")
+    treemelt("ingest", "essay.txt", "--out=run", "--shapes=shapes.parquet")
+    assert tm.Run.open("run").sentences()["own_gsfm"].nunique() == 1
+
+
+def test_a_files_name_given_as_text_is_pointed_out(tmp_path):
+    (tmp_path / "book.txt").write_text("Secret.")
+    done = run_command("parse", "book.txt", cwd=tmp_path)
+    assert "--file" in done.stderr and "book" in done.stdout and "Secret" not in done.stdout
 
 
 def test_score_probe_and_thermometer(treemelt, tmp_path):

@@ -12,6 +12,7 @@ import pytest
 import treemelt as tm
 from treemelt.store import files
 from treemelt.store.export import to_csv
+from treemelt.store.pairs import read_probe_file
 from treemelt.store.prompts import read_prompts
 from treemelt.store.study import read_study
 from treemelt.store.texts import Reading, read_texts
@@ -65,6 +66,11 @@ def test_tables_read_alike(tmp_path, name):
         ("a.parquet", "text", "not a whole Parquet"),
         ("a.jsonl", '{"response": {"body": 1}}', "nested data"),
         ("a.csv", "text,temperature\nHi,1\nTotal,1\n", "row of totals"),
+        ("a.csv", "prompt,temperature,text\n,-,\nWhy?,1,So.\n", "line 2: .* row of units"),
+        ("a.csv", "text,words\n(English),[count]\nSo.,1\n", "line 2: .* row of units"),
+        ("a.csv", "text,temperature\n", "Check that it has rows"),
+        ("a.txt", "# sentence 1\n(S (NN a))\n", "Line 2: trees begin here"),
+        ("a.mrg", "My trees\n(S (NN a))\n", "Line 1: 'My' has no tag"),
         ("a.docx", "text", "Cannot read .docx"),
     ],
     ids=lambda value: str(value)[:20],
@@ -102,6 +108,33 @@ def test_ingesting_keeps_columns_copies_and_origins_and_adds_nothing_twice(tmp_p
         and rows["status"].tolist()[-1] == "invalid"
     )
     assert (rows["grade"].tolist(), rows["file_id"][0]) == (list("ABCDE"), "1")
+
+
+def test_spellings_of_a_group_or_a_source_are_one(tmp_path):
+    names = ["Café", " café ", "Cafe\u0301", "Ｃafé."]
+    rows = [
+        {"text": f"Go {n}", "good": "A b", "bad": "B a", "group": name, "model": name}
+        for n, name in enumerate(names)
+    ]
+    path = save(tmp_path, "a.csv", pd.DataFrame(rows).to_csv(index=False))
+    texts = read_texts([path], Reading())
+    assert {row[name] for row in texts for name in ("source", "group")} == {"Café"}
+    assert {prompt.columns["group"] for prompt in read_prompts(path)} == {"Café"}
+    assert set(read_probe_file(path)["group"]) == {"Café"}
+
+
+@pytest.mark.parametrize("top", ["", "ROOT", "S1", "S-TPC=2"])
+def test_trees_in_a_text_file_are_trees_whatever_their_top_label(tmp_path, top):
+    path = save(tmp_path, "a.txt", f"\ufeff\r\n({top} (ODD (NN Given)\r\n (NN tree)))")
+    ((tree,),) = tm.parse_file(path)
+    assert tree.labels[-3:] == ["ODD", "NN", "NN"] and tree.words == ["Given", "tree"]
+
+
+def test_another_temperature_column_does_not_add_the_texts_again(tmp_path):
+    path = save(tmp_path, "a.csv", "text,a,b\nHi,1,2\n")
+    tm.ingest(path, tmp_path / "run", columns={"temperature": "a"})
+    with pytest.raises(tm.InputError, match="other options"):
+        tm.ingest(path, tmp_path / "run", columns={"temperature": "b"})
 
 
 def test_a_row_of_data_is_never_the_header(tmp_path):
@@ -182,7 +215,10 @@ def test_study_files(tmp_path):
     }.items() <= read_study(path).items()
     for content, cause in (
         ('model = "m"\nsampels = 3', "'sampels'"),
-        ('model = "m"\nsamples = "3"', "wrong kind"),
+        ('model = "m"\nsamples = "3"', "Write a whole number"),
+        ('model = "m"\ntop_p = true', "Write a number"),
+        ('model = "m"\nseed = 1\nSeed = 2', "seed twice"),
+        ('model = "m"\nout = ""', "leaves out empty"),
         ("seed = 1", "no model"),
     ):
         with pytest.raises(tm.InputError, match=cause):

@@ -15,25 +15,33 @@ from treemelt.core.errors import InputError
 from treemelt.core.plain import plain
 from treemelt.measures.measure import Measure
 from treemelt.pipeline.measuring import sample_frame, settled_shards
+from treemelt.pipeline.own_shapes import shape_measures
 from treemelt.pipeline.results import Results, sampler_of
 from treemelt.store.directory import RunDirectory
 from treemelt.trees.forest import Forest
+
+Measures = Measure | Iterable[Measure]
+
+
+def as_measures(given: Measures) -> list[Measure]:
+    measures = list(given) if isinstance(given, Iterable) else [given]
+    if not all(isinstance(measure, Measure) for measure in measures):
+        raise InputError("A measure is a plain function. Declare it with @tm.Measure.define().")
+    return measures
 
 
 class Run:
     """Whatever is asked for is computed if it is not stored yet, and then stored."""
 
     def __init__(
-        self, directory: RunDirectory, measures: Iterable[Measure] = (), device: str = "auto"
+        self, directory: RunDirectory, measures: Measures = (), device: str = "auto"
     ) -> None:
-        self.directory, self._measures, self._device = directory, list(measures), device
-        if not all(isinstance(measure, Measure) for measure in self._measures):
-            raise InputError("A measure is a plain function. Declare it with @tm.Measure.define().")
+        self.directory, self._measures, self._device = directory, as_measures(measures), device
         self._seen = self.manifest
         self._results: Results | None = None
 
     @classmethod
-    def open(cls, path: str | Path, measures: Iterable[Measure] = ()) -> "Run":
+    def open(cls, path: str | Path, measures: Measures = ()) -> "Run":
         """`measures` are your own, computed beside the built-in ones."""
         return cls(RunDirectory(path), measures)
 
@@ -49,7 +57,8 @@ class Run:
     @property
     def results(self) -> Results:
         if self._results is None or self._seen != self.manifest:
-            self._results = Results(self.directory, self._measures, self._device)
+            measures = [*shape_measures(self.directory), *self._measures]
+            self._results = Results(self.directory, measures, self._device)
             self._seen = self.manifest
         return self._results
 
@@ -58,9 +67,8 @@ class Run:
         frame = sample_frame(self.directory, settled_shards(self.directory))
         sampled = frame["source"] == self.manifest.get("source")
         ordered = frame[sampled].sort_values(["prompt", "temperature", "replicate"])
-        return pd.concat(
-            [ordered, frame[~sampled]], ignore_index=True
-        )  # ingested rows keep their order
+        # Ingested rows keep their order.
+        return pd.concat([ordered, frame[~sampled]], ignore_index=True)
 
     def texts(self) -> pd.DataFrame:
         """A row per text, with a column per text measure."""

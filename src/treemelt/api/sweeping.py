@@ -11,22 +11,23 @@ import pandas as pd
 
 from treemelt.api.instruments import Choice, Places
 from treemelt.api.reports import report
-from treemelt.api.run import Run
+from treemelt.api.run import Measures, Run, as_measures
 from treemelt.core.errors import InputError
 from treemelt.core.grid import DEFAULT_GRID, parse_grid
 from treemelt.core.plain import plain
 from treemelt.core.progress import notice
 from treemelt.core.settings import OPENAI_URL, REMOTE, Execution, Settings
 from treemelt.core.sweep import Sampler, Sweep
-from treemelt.measures.measure import Measure
 from treemelt.models import hub
 from treemelt.pipeline import check as checking
 from treemelt.pipeline import divergence as diverging
 from treemelt.pipeline import sampling
+from treemelt.pipeline.own_shapes import keep_shapes
 from treemelt.pipeline.refining import refinement
 from treemelt.pipeline.writers import make_writer
 from treemelt.store.directory import RunDirectory
 from treemelt.store.prompts import DEFAULT_PROMPTS, PromptLike, as_prompts
+from treemelt.store.shape_tables import read_shape_table
 
 Prompts = str | Path | Iterable[PromptLike]
 Grid = str | float | Iterable[float]
@@ -90,9 +91,8 @@ def _job(
         samples,
         seed,
     )
-    name = re.sub(r"[^\w.-]+", "-", sampling.source_name(settings.model).rpartition("/")[2]).strip(
-        "."
-    )
+    last_part = sampling.source_name(settings.model).rpartition("/")[2]
+    name = re.sub(r"[^\w.-]+", "-", last_part).strip(".")
     return RunDirectory(out or Path("runs") / (name or "run")), asked, settings, execution
 
 
@@ -125,7 +125,8 @@ def sweep(
     human: Places | None = None,
     sentiment: str | None = None,
     embeddings: str | None = None,
-    measures: Iterable[Measure] = (),
+    shapes: str | Path | None = None,
+    measures: Measures = (),
     **options: Any,
 ) -> Run:
     """Sample, parse, measure and write report.html, as `treemelt run` does.
@@ -133,9 +134,12 @@ def sweep(
     `prompts` are strings, conversations, dicts with `prompt`, `answer` and `group`, or a `Path` to
     a file. Every other option of the command is a keyword: `max_tokens`, `seed`, `out`, ...
     """
-    choice = Choice(scorer, human, sentiment, embeddings)
+    choice, measures = Choice(scorer, human, sentiment, embeddings), as_measures(measures)
+    table = read_shape_table(shapes) if shapes else None
     directory = sample(model, prompts, temperatures, samples, **options).directory
     choice.apply(directory)
+    if table:
+        keep_shapes(directory, table)
     run = Run(directory, measures, options.get("device", "auto"))
     report(run)
     return run

@@ -1,5 +1,6 @@
 """`treemelt ingest`."""
 
+import shlex
 from typing import Annotated
 
 import typer
@@ -8,6 +9,7 @@ from typer import Option
 import treemelt
 from treemelt.cli import options as o
 from treemelt.cli import printing
+from treemelt.core.progress import notice
 
 Column = Annotated[str | None, Option(metavar="NAME", help="Where it has an unusual name.")]
 
@@ -19,6 +21,7 @@ def ingest(
     ],
     out: Annotated[str, Option(metavar="DIR", help="The run to make or add to.")],
     scorer: o.Scorer = None,
+    shapes: o.Shapes = None,
     source: Annotated[str | None, Option(help="A name for these texts.")] = None,
     origin: Annotated[str | None, Option(help="human or model, for texts with no label.")] = None,
     continuation: Annotated[
@@ -39,6 +42,7 @@ def ingest(
         if name.endswith("_column")
     }
     run = treemelt.ingest(**options, columns=columns)
+    notice(f"Next: treemelt report {shlex.quote(str(run.path))}")
     if as_json:
         printing.document(
             {"run": run.path, "sources": run.samples()["source"].value_counts().to_dict()}

@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -34,14 +35,22 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # a traceback with local variables could show a key
     rich_markup_mode=None,
 )
-app.command("run")(run.run)
-app.command("sample", help="Sample as `run` does, and stop once the texts are stored.")(run.run)
+
+
+def _add(verb: Callable[..., None], name: str | None = None, help: str | None = None) -> None:
+    # A summary that is given wraps in the list of commands; one that is left out is cut short.
+    summary = (help or verb.__doc__ or "").partition("\n")[0]
+    app.command(name, help=help, short_help=summary)(verb)
+
+
+_add(run.run)
+_add(run.run, "sample", "Sample as `run` does, and stop once the texts are stored.")
 for verb in (
     ingest.ingest, report.report, recommend.recommend, explore.explore, check.check,
     parse.parse, diff.diff, score.score, probe.probe, thermometer.thermometer, detect.detect,
     shapes.shapes, ngram.ngram,
 ):  # fmt: skip
-    app.command()(verb)
+    _add(verb)
 
 
 def _version(wanted: bool) -> None:

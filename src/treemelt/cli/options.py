@@ -1,7 +1,8 @@
 """Options that several verbs share. None means that the API's default applies."""
 
 import json
-from collections.abc import Mapping
+import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +10,7 @@ import typer
 from typer import Option
 
 from treemelt.core.errors import InputError
+from treemelt.core.progress import notice
 
 Model = Annotated[
     str, typer.Argument(metavar="MODEL", help="A hub name, a folder, or openai:NAME.")
@@ -37,6 +39,10 @@ Scorer = Annotated[
 ]
 Human = Annotated[
     list[str] | None, Option(metavar="FILE", help="Your own human reference; may be repeated.")
+]
+Shapes = Annotated[
+    str | None,
+    Option(metavar="FILE", help="A table from `treemelt shapes`, to measure GSFM by too."),
 ]
 Sentiment = Annotated[str | None, Option(metavar="MODEL", help="A sentiment classifier to use.")]
 Embeddings = Annotated[
@@ -81,6 +87,12 @@ def _function(place: str) -> Any:
     if not callable(function):
         raise InputError(f"There is no function at {place!r}. Write --check FILE.py:NAME.")
     return function
+
+
+def warn_of_file_names(texts: Iterable[str]) -> None:
+    """An argument is never opened as a file, but whoever gives a file's name will want to know."""
+    if name := next(filter(os.path.isfile, texts), None):
+        notice(f"{name!r} is taken as the text itself. To read that file, put --file before it.")
 
 
 def given(parameters: Mapping[str, Any], *leave_out: str) -> dict[str, Any]:

@@ -44,14 +44,18 @@ def parse(
     if text is None or text == "-":
         forests = syntax.parse_file(file or "-", tokenized)
     else:
+        o.warn_of_file_names([text])
         forests = syntax.forests(text_or_trees(text), tokenized)
 
     def trees() -> Iterator[Any]:
-        english = True
+        english, count = True, 0
         for forest in forests:
             if english and not (english := bool(forest.sentences["english"].all())):
                 notice(syntax.NOT_ENGLISH)
+            count += len(forest)
             yield from forest
+        if not count:
+            notice("There is no sentence in the text.")
 
     form = "json" if as_json else form or ("pretty" if sys.stdout.isatty() else "brackets")
     sys.stdout.writelines(_pieces(trees(), form))

@@ -7,6 +7,7 @@ from typing import Any
 from treemelt.core.plain import to_json
 from treemelt.core.text import printable
 
+_ROWS = 25  # of each kind, in a summary
 _HEADINGS = {
     "entropy": "entropy",
     "perplexity": "perplexity",
@@ -37,13 +38,8 @@ def console() -> Any:
 
 def cell(value: Any) -> str:
     if isinstance(value, float):
-        return (
-            ""
-            if math.isnan(value)
-            else f"{value:.3f}"
-            if 0.01 <= abs(value) < 1e6
-            else f"{value:.3g}"
-        )
+        fixed = value == 0 or 0.01 <= abs(value) < 1e6
+        return "" if math.isnan(value) else format(value, ".3f" if fixed else ".3g")
     if isinstance(value, list):
         return ", ".join(f"{token!r} {chance:.3f}" for token, chance in value)
     return "" if value is None else printable(str(value)).replace("\n", "\\n").replace("\t", "\\t")
@@ -79,22 +75,36 @@ def recommendation(answer: dict[str, Any], label: str) -> None:
         recommendation(group, f"  group {name}")
 
 
+def _overview(curves: Any, found: dict[str, Any]) -> Any:
+    """The main source by temperature, then the texts that have none, then the human reference."""
+    import pandas as pd
+
+    def wide(rows: Any, index: str) -> Any:
+        return rows.pivot(index=index, columns="measure", values="value")
+
+    swept = curves["temperature"].notna()
+    own = wide(curves[swept & (curves["source"] == found["source"])], "temperature")
+    own = own.iloc[:: max(math.ceil(len(own) / _ROWS), 1)].rename(index="{:g}".format)
+    human = pd.DataFrame(found["sources"][found["source"]]["human"])
+    rows = pd.concat([own, wide(curves[~swept], "source")[:_ROWS], wide(human, "source")])
+    shown = [name for name in _HEADINGS if name in set(curves["measure"])]
+    rows = rows[shown].astype(float).rename(columns=_HEADINGS).round(3)
+    return rows.reset_index(names="T" if len(own) else "source")
+
+
 def summary(run: Any) -> None:
-    """A short table by temperature, the transitions and the recommended temperature."""
+    """A short table of means and, for a sweep, the transitions and the recommended temperature."""
     found, curves = run.findings(), run.curves()
     if found["no_effect"]:
         line(found["no_effect"])
-    own = curves[(curves["source"] == found["source"]) & curves["measure"].isin(_HEADINGS)]
-    wide = own.pivot(index="temperature", columns="measure", values="value")
-    wide = wide[[name for name in _HEADINGS if name in wide]].rename(columns=_HEADINGS).round(3)
     line(f"{found['source']}, sampler: {found['sampler']}")
-    rows = wide.iloc[:: math.ceil(len(wide) / 25)]
-    table(
-        rows.set_axis([f"{at:g}" if at >= 0 else "none" for at in rows.index]).reset_index(
-            names="T"
-        )
-    )
+    table(_overview(curves, found))
     line()
+    swept = list(curves.dropna(subset="temperature")["source"].unique())
+    if others := [name for name in swept if name != found["source"]]:
+        line(f"The report also has {', '.join(others[:_ROWS])}.")
+    if not swept:
+        return
     for name, at in found["transitions"].items():
         place = (
             at["reason"]

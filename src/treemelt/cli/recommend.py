@@ -30,4 +30,5 @@ def recommend(
             answer, f"{answer['source']} (sampler: {answer['sampler']}), goal {answer['goal']}"
         )
         for example in answer.get("examples", ()):
-            printing.line(f"  > {' '.join(example['text'].split())[:160]}")
+            text = " ".join(example["text"].split())
+            printing.line(f"  > {text[:160]}{'…' * (len(text) > 160)}")

@@ -1,5 +1,6 @@
 """`treemelt run` and `treemelt sample`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +13,7 @@ from treemelt.cli import printing
 from treemelt.core.errors import InputError
 from treemelt.core.progress import notice
 
-_MEASURING = ("scorer", "human", "sentiment", "embeddings")
+_MEASURING = ("scorer", "human", "shapes", "sentiment", "embeddings")
 
 
 def run(
@@ -70,6 +71,7 @@ def run(
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what it would take.")] = False,
     scorer: o.Scorer = None,
     human: o.Human = None,
+    shapes: o.Shapes = None,
     sentiment: o.Sentiment = None,
     embeddings: o.Embeddings = None,
     as_json: o.Json = False,
@@ -88,7 +90,7 @@ def run(
     only_sample = context.info_name == "sample"
     if only_sample and (misplaced := [name for name in _MEASURING if context.params[name]]):
         raise InputError(
-            f"`sample` measures nothing. Give --{misplaced[0]} to `treemelt report` instead."
+            f"`sample` measures nothing. Give --{misplaced[0]} to `treemelt run` instead."
         )
     sampling = {name: value for name, value in options.items() if name not in _MEASURING}
 
@@ -105,7 +107,7 @@ def run(
         )
     elif only_sample:
         stored = treemelt.sample(**sampling)
-        notice(f"The texts are in {stored.path}. Next: treemelt report {stored.path}")
+        notice(f"The texts are stored. Next: treemelt report {shlex.quote(str(stored.path))}")
         if as_json:
             printing.document({"run": stored.path})
     else:

@@ -42,6 +42,7 @@ def score(
         )
     if (top and per != "token") or (eos and per == "word"):
         raise InputError("--top goes with --per token, and --eos with text or token. Change --per.")
+    o.warn_of_file_names(texts or ())
     given = texts or ([] if file else ["-"])
     found = [text for one in given for text in (read_short_texts(one) if one == "-" else [one])]
     found += [text for path in file or () for text in read_short_texts(path)]

@@ -10,6 +10,7 @@ from treemelt.core.progress import progress
 from treemelt.pipeline.stages import Instruments, Shard
 from treemelt.store.directory import RunDirectory
 from treemelt.store.journal import add_rows
+from treemelt.store.names import column_name
 from treemelt.store.tables import TRACE_SCHEMA
 from treemelt.store.texts import Reading
 
@@ -21,11 +22,8 @@ def ingest(run: RunDirectory, rows: list[dict[str, Any]]) -> int:
             f"The texts have over {MAX_TEMPERATURES:,} different temperatures. Round them."
         )
     with run.locked():
-        manifest, origins = (
-            run.manifest if run.exists() else {},
-            {r["source"]: r["origin"] for r in rows},
-        )
-        known = manifest.get("ingested", {})
+        manifest = run.manifest_so_far()
+        known, origins = manifest.get("ingested", {}), {r["source"]: r["origin"] for r in rows}
         for source, origin in origins.items():
             if source == manifest.get("source") or known.get(source, origin) != origin:
                 held = f"of {known[source]} origin" if source in known else "that it sampled itself"
@@ -34,6 +32,7 @@ def ingest(run: RunDirectory, rows: list[dict[str, Any]]) -> int:
                     "pooled. Name these with --source, or use another --out."
                 )
         run.update(ingested=known | origins)
+        run.sweep_up()
         stored, replicates = set(), Counter[tuple[Any, ...]]()
         for shard in run.shards():
             for row in run.read(shard, ("text", *TRACE_SCHEMA.names)).to_pylist():
@@ -51,35 +50,32 @@ def ingest(run: RunDirectory, rows: list[dict[str, Any]]) -> int:
 def ingest_places(
     run: RunDirectory, found: dict[str, list[dict[str, Any]]], reading: Reading
 ) -> int:
-    """As `ingest`, but a file is known again by its texts even if it was moved or copied."""
-    options = digest(sorted(reading.columns), reading.origin, reading.continuation)
-    texts = {
-        place: digest(reading.source, [row["text"] for row in rows])
-        for place, rows in found.items()
-        if rows
-    }
-    # The same texts from another model or temperature, or under another file name, are new.
-    wholes = {
-        place: digest(
-            key,
-            [
-                (r.get("prompt"), r.get("temperature"), r.get("file", r["source"]))
-                for r in found[place]
-            ],
-        )
-        for place, key in texts.items()
-    }
+    """As `ingest`, but a file is known again by its texts even if it was moved or copied.
+
+    The manifest's `files` are hashes of what was added, and its `readings` give the options that
+    each list of texts was read with.
+    """
+    columns = {role: column_name(name) for role, name in reading.columns.items()}
+    options = digest(columns, reading.origin, reading.continuation)
     with run.locked():
-        known = run.manifest.get("files", {}) if run.exists() else {}
-        if changed := [place for place, key in texts.items() if known.get(key, options) != options]:
-            raise InputError(
-                f"{changed[0]} is already in {run.path}, read with other options. "
-                "Use another --out."
-            )
-        added = ingest(
-            run, [row for place, key in wholes.items() if key not in known for row in found[place]]
-        )
-        run.update(files=known | dict.fromkeys([*texts.values(), *wholes.values()], options))
+        manifest = run.manifest_so_far()
+        known, readings = set(manifest.get("files", ())), dict(manifest.get("readings", {}))
+        files, fresh = set(), []
+        for place, rows in found.items():
+            texts = digest(reading.source, [row["text"] for row in rows])
+            if rows and readings.setdefault(texts, options) != options:
+                raise InputError(
+                    f"{place} is already in {run.path}, read with other options. Use another --out."
+                )
+            # The same texts from another model or temperature, or under another file name, are new.
+            about = [
+                (r.get("prompt"), r.get("temperature"), r.get("file", r["source"])) for r in rows
+            ]
+            files.add(file := digest(texts, about))
+            if file not in known:
+                fresh += rows
+        added = ingest(run, fresh)
+        run.update(files=sorted(known | files), readings=readings)
     return added
 
 

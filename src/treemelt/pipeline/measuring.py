@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -101,6 +100,13 @@ class Measuring:
     def _why_not(self, measure: Measure) -> str | None:
         return next((self._unmet[need] for need in measure.needs if need in self._unmet), None)
 
+    def _values(self, shard: str, measure: Measure, job: Callable[[], np.ndarray]) -> np.ndarray:
+        if not measure.built_in:
+            return job()
+        key = self.key(measure)
+        stored = self.run.derived("measures", key, shard, lambda: _table({"value": job()}))
+        return np.asarray(stored["value"])
+
     def _columns(
         self, shard: str, jobs: Mapping[Measure, Callable[[], np.ndarray]]
     ) -> pd.DataFrame:
@@ -110,13 +116,7 @@ class Measuring:
             if self._why_not(measure):
                 continue
             try:
-                compute = partial(_table, lambda job: {"value": job()}, job)
-                stored = (
-                    self.run.derived("measures", self.key(measure), shard, compute)
-                    if measure.built_in
-                    else compute()
-                )
-                columns[measure.name] = np.asarray(stored["value"])
+                columns[measure.name] = self._values(shard, measure, job)
             except ModelError as error:
                 # The default encoder is an extra: without it, the rest of the report still stands.
                 encoded = ["embeddings", *["sentiment"] * (not self.instruments.sentiment)]
@@ -130,7 +130,7 @@ class Measuring:
         """The shard's sentences after their layout, or its texts after their census."""
         describe = layout.layout if per == "sentence" else layout.census
         key = f"{describe.__name__}-{self.instruments.key('trees')}"
-        table = shard.stored("measures", key, lambda: _table(describe, shard.batch)).to_pandas()
+        table = shard.stored("measures", key, lambda: _table(describe(shard.batch))).to_pandas()
         _refuse_clashes([*self.texts, *table], measures)
         jobs = {m: partial(shard.measure, m) for m in measures if m.per == per}
         values = self._columns(shard.name, jobs)
@@ -189,8 +189,8 @@ class Measuring:
         return Detail(texts, Forest.concat(forests), counted, traces)
 
 
-def _table(columns: Callable[[Any], dict[str, np.ndarray]], argument: Any) -> pa.Table:
-    return pa.table({name: as_arrow(values) for name, values in columns(argument).items()})
+def _table(columns: Mapping[str, np.ndarray]) -> pa.Table:
+    return pa.table({name: as_arrow(values) for name, values in columns.items()})
 
 
 def _refuse_clashes(columns: Sequence[str], measures: Sequence[Measure]) -> None:

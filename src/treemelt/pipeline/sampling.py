@@ -1,7 +1,7 @@
 """Samples what a sweep asks for and a run does not yet have."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -44,14 +44,13 @@ def _require_same(run: RunDirectory, stored: Mapping[str, Any], asked: Mapping[s
         if stored.get(name) != value:
             raise InputError(
                 f"{run.path} was sampled with {name} = {stored.get(name)!r:.200}, and this asks "
-                "for "
-                f"{value!r:.200}. Texts from the two cannot be mixed: "
-                f"use the same {name}, or another --out."
+                f"for {value!r:.200}. Texts from the two cannot be mixed: use the same {name}, "
+                "or another --out."
             )
 
 
 def _require_compatible(run: RunDirectory, sweep: Sweep, settings: Settings) -> None:
-    manifest = run.manifest if run.exists() else {}
+    manifest = run.manifest_so_far()
     if "settings" not in manifest:
         if source_name(settings.model) in manifest.get("ingested", ()):
             raise InputError(
@@ -69,14 +68,14 @@ def _require_compatible(run: RunDirectory, sweep: Sweep, settings: Settings) -> 
     _require_same(run, manifest["model"], {name: value for name, value in asked.items() if value})
 
 
-def _missing(run: RunDirectory, sweep: Sweep) -> list[Request]:
+def _missing(run: RunDirectory, sweep: Sweep) -> Iterator[Request]:
     stored = stored_ids(run) | Journal(run).finished_ids() if run.exists() else set()
-    return [request for request in sweep.requests() if request.id not in stored]
+    return (request for request in sweep.requests() if not stored or request.id not in stored)
 
 
 def _needs_preflight(run: RunDirectory, sweep: Sweep, settings: Settings) -> bool:
     """Cold texts are alike on any server, so only a warm sweep can be checked."""
-    checked = run.exists() and "preflight" in run.manifest
+    checked = "preflight" in run.manifest_so_far()
     return settings.remote and sweep.temperatures[-1] >= 0.7 and not checked
 
 
@@ -90,7 +89,7 @@ def _cost(requests: int, settings: Settings, preflight: bool) -> dict[str, int]:
 def plan(run: RunDirectory, sweep: Sweep, settings: Settings) -> dict[str, int]:
     """What `fill` would do, with nothing loaded, sent or written."""
     _require_compatible(run, sweep, settings)
-    missing = len(_missing(run, sweep))
+    missing = sum(1 for _ in _missing(run, sweep)) if run.exists() else len(sweep)
     cost = _cost(missing, settings, _needs_preflight(run, sweep, settings))
     return {"texts": len(sweep), "stored": len(sweep) - missing} | cost
 
@@ -101,7 +100,7 @@ def fill(run: RunDirectory, sweep: Sweep, settings: Settings, execution: Executi
         if run.exists():
             run.sweep_up()
             Journal(run).recover()
-        if requests := _missing(run, sweep):
+        if requests := list(_missing(run, sweep)):
             _sample(run, sweep, requests, settings, execution)
         remember_columns(run, sweep.prompts)
 
@@ -113,7 +112,7 @@ def _sample(
     settings: Settings,
     execution: Execution,
 ) -> None:
-    manifest = run.manifest if run.exists() else {}
+    manifest = run.manifest_so_far()
     preflight = _needs_preflight(run, sweep, settings)
     cost = _cost(len(requests), settings, preflight)
     if execution.token_budget is not None and cost["token_ceiling"] > execution.token_budget:
@@ -155,7 +154,7 @@ def _sample(
         **fields,
     )
 
-    run.forget_outages({request.id for request in requests})
+    run.forget_outages(request.id for request in requests)
     journal, statuses = Journal(run), Counter[str]()
     with progress("Sampling", len(requests), "texts") as advance:
         for sample in writer.write(requests, advance):

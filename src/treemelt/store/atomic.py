@@ -10,7 +10,7 @@ from typing import Any
 
 from treemelt.core.errors import StoreError
 
-PARTIAL = ".*.partial"
+PARTIAL = f".{'[0-9a-f]' * 32}.partial"  # matches only the temporary files of `write_file`
 
 
 @contextmanager
@@ -26,7 +26,7 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def write_file(path: Path, content: bytes) -> None:
-    temporary = path.with_name(PARTIAL.replace("*", uuid.uuid4().hex))
+    temporary = path.with_name(f".{uuid.uuid4().hex}.partial")
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:

@@ -1,7 +1,7 @@
 """A run's folder: its manifest, its lock, its shards and what is derived from them."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -14,27 +14,56 @@ from treemelt.core.errors import StoreError
 from treemelt.core.keys import digest
 from treemelt.core.plain import to_json
 from treemelt.store.atomic import PARTIAL, parquet, write_file, writing
+from treemelt.store.tables import SAMPLE_SCHEMA
 
 FORMAT = 1
 OUTAGES = "outages-"  # shards of requests that got no reply, which the next attempt replaces
 DERIVED = ("trees", "traces", "measures", "summaries")
+_DAMAGE = (pa.ArrowException, OSError, ValueError)
 
 
-def _read(path: Path, leave_out: tuple[str, ...] = ()) -> pa.Table:
+def _outline(path: Path, names: list[str], rows: int) -> bytes:
+    """A hash of what a Parquet file's footer says, which its page checksums do not cover."""
+    return digest(path.stem, names, rows).encode()
+
+
+def _write(path: Path, table: pa.Table) -> None:
+    outline = _outline(path, table.schema.names, len(table))
+    write_file(path, parquet(table.replace_schema_metadata({"outline": outline})))
+
+
+def _read(path: Path, leave_out: Collection[str] = ()) -> pa.Table:
     with pq.ParquetFile(path, page_checksum_verification=True) as file:
-        return file.read([name for name in file.schema_arrow.names if name not in leave_out])
+        schema = file.schema_arrow
+        table = file.read([name for name in schema.names if name not in leave_out])
+        outline = _outline(path, schema.names, len(table))
+        stored = (schema.metadata or {}).get(b"outline", outline)  # early files have none
+        if stored != outline or file.metadata.num_rows != len(table):
+            raise ValueError("The footer does not describe the file.")
+        return table.replace_schema_metadata()
 
 
 class RunDirectory:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser()
         self._lock = FileLock(self.path / ".lock", timeout=0)
+        self._held: dict[str, Any] | None = None  # the manifest, while no one else can change it
 
     def exists(self) -> bool:
         return (self.path / "run.json").is_file()
 
     @property
     def manifest(self) -> dict[str, Any]:
+        manifest = self._held or self._read_manifest()
+        if self._lock.is_locked:
+            self._held = manifest
+        return manifest
+
+    def manifest_so_far(self) -> dict[str, Any]:
+        """The manifest, or that of a run which is yet to be made."""
+        return self.manifest if self.exists() else {"format": FORMAT}
+
+    def _read_manifest(self) -> dict[str, Any]:
         path = self.path / "run.json"
         if not self.exists():
             raise StoreError(
@@ -54,11 +83,12 @@ class RunDirectory:
         return manifest
 
     def update(self, **fields: Any) -> None:
-        before = self.manifest if self.exists() else {"format": FORMAT}
+        before = self.manifest_so_far()
         after = json.loads(to_json(before | fields))
         if after != before or not self.exists():
             with self.locked():
                 write_file(self.path / "run.json", to_json(after, indent=1).encode())
+                self._held = after
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -79,11 +109,13 @@ class RunDirectory:
             yield
         finally:
             self._lock.release()
-            if not self._lock.is_locked and not self.exists():  # refused before anything was stored
-                with suppress(OSError):
-                    (self.path / ".lock").unlink(missing_ok=True)
-                    if ours:
-                        self.path.rmdir()
+            if not self._lock.is_locked:
+                self._held = None
+                if not self.exists():  # refused before anything was stored
+                    with suppress(OSError):
+                        (self.path / ".lock").unlink(missing_ok=True)
+                        if ours:
+                            self.path.rmdir()
 
     def _refuse_other_peoples_folder(self) -> None:
         taken = ("samples", *DERIVED, "findings.json", "report.html")
@@ -94,8 +126,11 @@ class RunDirectory:
             )
 
     def sweep_up(self) -> None:
-        """Remove what a killed writer left half written."""
+        """Remove what a killed writer left half written, and list the shards that it finished."""
         with self.locked():
+            self._list(self.shards())
+            for path in self.path.glob(PARTIAL):
+                path.unlink()
             for folder in ("samples", *DERIVED):
                 for path in (self.path / folder).rglob(PARTIAL):
                     path.unlink()
@@ -109,17 +144,23 @@ class RunDirectory:
             )
         return found
 
+    def _list(self, shards: list[str]) -> None:
+        """A listed shard is missed if it goes."""
+        self.update(shards=sorted(shard for shard in shards if not shard.startswith(OUTAGES)))
+
     def _shard_path(self, shard: str) -> Path:
         return self.path / "samples" / f"{shard}.parquet"
 
-    def read(self, shard: str, leave_out: tuple[str, ...] = ()) -> pa.Table:
+    def read(self, shard: str, leave_out: Collection[str] = ()) -> pa.Table:
         try:
-            return _read(self._shard_path(shard), leave_out)
-        except (pa.ArrowException, OSError, ValueError) as error:
+            table = _read(self._shard_path(shard), leave_out)
+            if set(SAMPLE_SCHEMA.names) - {*table.schema.names, *leave_out}:
+                raise ValueError("A column is missing.")
+            return table
+        except _DAMAGE as error:
             raise StoreError(
-                f"{self._shard_path(shard)} is damaged. Restore it from a copy; "
-                "or move it away, take "
-                'its name out of "shards" in run.json, and run the command that made it again.'
+                f"{self._shard_path(shard)} is damaged. Restore it from a copy; or move it away, "
+                'take its name out of "shards" in run.json, and run the command that made it again.'
             ) from error
 
     def rows(self, shard: str) -> int:
@@ -131,12 +172,14 @@ class RunDirectory:
             shards = self.shards()
             content = digest(table["id"].to_pylist(), table["text"].to_pylist())
             name = f"{prefix}{len(shards):05d}-{content}"
-            write_file(self._shard_path(name), parquet(table))
-            self.update(shards=[s for s in [*shards, name] if not s.startswith(OUTAGES)])
+            _write(self._shard_path(name), table)
+            self._list([*shards, name])
 
-    def forget_outages(self, retried: set[str]) -> None:
+    def forget_outages(self, retried: Iterable[str]) -> None:
         with self.locked():
-            for shard in (shard for shard in self.shards() if shard.startswith(OUTAGES)):
+            outages = [shard for shard in self.shards() if shard.startswith(OUTAGES)]
+            retried = set(retried if outages else ())
+            for shard in outages:
                 table = self.read(shard)
                 kept = table.filter([name not in retried for name in table["id"].to_pylist()])
                 if len(kept) < len(table):
@@ -149,11 +192,11 @@ class RunDirectory:
     ) -> pa.Table:
         """A stored table, computed first if it is absent or damaged."""
         path = self.path / stage / key / f"{shard}.parquet"
-        with suppress(pa.ArrowException, OSError, ValueError):
+        with suppress(*_DAMAGE):
             return _read(path)
         with self.locked():
             table = compute()
-            write_file(path, parquet(table))
+            _write(path, table)
         return table
 
     def summary(self, name: str, key: str, compute: Callable[[], Any]) -> Any:

@@ -7,7 +7,9 @@ from treemelt.core.errors import InputError
 from treemelt.store import files
 from treemelt.trees.forest import Forest
 
-_TREES = re.compile(r"\s*\(\s*[A-Z]*\s*\(\s*[A-Z]")
+_TREE = r"\(\s*+(?:[A-Z][A-Z\d=-]*+\s*+)?\(\s*+[A-Z]"
+_TREES = re.compile(rf"\s*+{_TREE}")
+_TREE_LINE = re.compile(f"^{_TREE}", re.MULTILINE)
 _TREEBANK_BANNER = re.compile(r"^\*x\*.*", re.MULTILINE)
 _GUTENBERG_START = re.compile(
     r"^(?:\*\*\* ?START OF TH(?:E|IS) PROJECT GUTENBERG[^*]{0,300}\*\*\*"
@@ -35,11 +37,24 @@ def text_or_trees(text: str) -> str | Forest:
     return Forest.from_brackets(text) if _TREES.match(text) else text
 
 
+def _refuse_trees_under_text(text: str) -> None:
+    """A title or a comment above the trees would have their brackets parsed as English."""
+    if (tree := _TREE_LINE.search(text, 0, 2000)) and text[-50:].rstrip("` \n").endswith("))"):
+        line = text.count("\n", 0, tree.start()) + 1
+        raise InputError(
+            f"Line {line}: trees begin here, under other text. Keep only the trees, "
+            "or name the file .md to have it all read as prose."
+        )
+
+
 def read_document(path: str | Path) -> str | Forest:
     text = files.read_text(path)
     try:
         if files.kind(path) == ".ptb":
             return Forest.from_brackets(_TREEBANK_BANNER.sub("", text))
-        return text_or_trees(without_boilerplate(text))
+        document = text_or_trees(without_boilerplate(text))
+        if isinstance(document, str) and files.kind(path) == ".txt":
+            _refuse_trees_under_text(document)
+        return document
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

@@ -33,7 +33,7 @@ def stem(path: str | Path) -> str:
     return "stdin" if str(path) == "-" else _uncompressed(path).stem
 
 
-def read_bytes(path: str | Path) -> bytes:
+def read_bytes(path: str | Path) -> bytearray:
     opener, content = _OPENERS.get(Path(path).suffix.lower(), open), bytearray()
     try:
         with (
@@ -41,14 +41,15 @@ def read_bytes(path: str | Path) -> bytes:
             if str(path) == "-"
             else opener(Path(path).expanduser(), "rb") as file
         ):
-            while len(content) <= MAX_FILE_BYTES and (chunk := file.read(2**20)):
+            size = Path(path).expanduser().stat().st_size if str(path) != "-" else 0
+            while max(size, len(content)) <= MAX_FILE_BYTES and (chunk := file.read(2**20)):
                 content += chunk
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {path}: {cause}. Check the path and the file.") from error
-    if len(content) > MAX_FILE_BYTES:
+    if max(size, len(content)) > MAX_FILE_BYTES:
         raise InputError(f"{path} holds more than 1 GiB. Split it into smaller files.")
-    return bytes(content)
+    return content
 
 
 def read_text(path: str | Path) -> str:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from treemelt.core.errors import InputError
 from treemelt.store import files
 from treemelt.store.documents import read_document
 from treemelt.store.rows import TABLES
@@ -13,4 +14,6 @@ def read_short_texts(path: str | Path) -> list[str]:
         return [row["text"] for row in read_texts([path], Reading())]
     document = read_document(path)
     lines = document.split("\n") if isinstance(document, str) else [tree.text for tree in document]
-    return [line.strip() for line in lines if line.strip()]
+    if not (texts := [line.strip() for line in lines if line.strip()]) and str(path) != "-":
+        raise InputError(f"{path} holds no text. Write one a line.")
+    return texts

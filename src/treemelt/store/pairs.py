@@ -5,7 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from treemelt.core.errors import InputError
-from treemelt.store.rows import as_text, column_name, find_column, read_rows
+from treemelt.store.names import Spellings, column_name
+from treemelt.store.rows import as_text, find_column, read_rows, trimmed
 
 GOOD = ("sentence_good", "good", "acceptable", "grammatical", "correct")
 BAD = ("sentence_bad", "bad", "unacceptable", "ungrammatical", "incorrect")
@@ -26,7 +27,7 @@ def read_probe_file(path: str | Path, group: str | None = None) -> pd.DataFrame:
         name = find_column(rows, usual, option="two columns with no header")
         if empty := next((row for row in rows if row.cells.get(name or "") is None), None):
             raise InputError(f"{empty.place}: {name!r} is empty. Fill it in, or delete the row.")
-        table[role] = [str(as_text(row.cells[name or ""])).strip() for row in rows]
-    name = find_column(rows, GROUP, group)
-    groups = [(as_text(row.cells.get(name or "")) or "ungrouped").strip() for row in rows]
+        table[role] = [trimmed(row.cells[name or ""]) for row in rows]
+    name, spelled = find_column(rows, GROUP, group), Spellings()
+    groups = [spelled(as_text(row.cells.get(name or ""))) or "ungrouped" for row in rows]
     return pd.DataFrame(table | {"group": groups})

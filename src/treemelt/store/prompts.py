@@ -9,6 +9,7 @@ from treemelt.core.errors import InputError
 from treemelt.core.sweep import Prompt
 from treemelt.core.text import whole_characters
 from treemelt.store import files
+from treemelt.store.names import Spellings
 from treemelt.store.rows import TABLES, as_text, read_rows
 
 PromptLike = str | Path | Mapping[str, Any] | Sequence[Mapping[str, str]]
@@ -25,6 +26,10 @@ def read_prompts(path: str | Path) -> list[Prompt]:
     """A table with a prompt column, or plain text with a prompt a line."""
     if files.kind(path) in TABLES:
         rows = read_rows(path, (*COLUMNS, "answer", "group"))
+        spelled = Spellings()
+        for row in rows:
+            if "group" in row.cells:
+                row.cells["group"] = spelled(as_text(row.cells["group"]))
         prompts = [_from_cells(row.cells, row.place) for row in rows]
     else:
         prompts = [Prompt(line) for line in files.read_lines(path)]

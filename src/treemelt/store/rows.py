@@ -1,12 +1,10 @@
 """Tables as people save them: CSV, TSV, JSON, JSON Lines and Parquet."""
 
-import csv
-import io
 import json
 import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,23 +14,15 @@ import pyarrow.parquet as pq
 from treemelt.core.errors import InputError
 from treemelt.core.text import whole_characters
 from treemelt.store import files
+from treemelt.store.delimited import read_delimited
+from treemelt.store.names import column_name
 
 TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet")
-_SEPARATORS = ",;\t|"
-_NO_SEPARATOR = "\x1f"
-_LINES_ABOVE_HEADER = 30
-_TOTALS = re.compile(r"(?:grand |sub)?total:?(?: +[\d.,]+)+", re.IGNORECASE)
-_SENTENCE = re.compile(r"[.!?]\s*$|(?:\S+\s+){4}|^\s*[\d.,]+\s*$")  # or a number
 
 
 class Row(NamedTuple):
     place: str  # "FILE, line N", for messages
     cells: dict[str, Any]  # by `column_name`; an empty cell is None
-
-
-def column_name(header: object) -> str:
-    """ "Prompt ID", "prompt-id" and "prompt_id" are one name."""
-    return re.sub(r"[\s_-]+", "_", str(header).strip().strip("\ufeff")).casefold()
 
 
 def read_rows(path: str | Path, known: Collection[str], unnamed: Sequence[str] = ()) -> list[Row]:
@@ -46,10 +36,10 @@ def read_rows(path: str | Path, known: Collection[str], unnamed: Sequence[str] =
     else:
         text = files.read_text(path)
         is_json = "json" in kind or (kind not in TABLES and text.lstrip().startswith(("{", "[")))
-        records = _json(path, text) if is_json else _delimited(path, text, known, unnamed)
-    rows = []
+        records = _json(path, text) if is_json else read_delimited(path, text, known, unnamed)
+    rows, name_of = [], cache(column_name)
     for place, record in records:
-        cells = {column_name(name): _cell(value) for name, value in record}
+        cells = {name_of(name): _cell(value) for name, value in record}
         if len(cells) < len(record):
             raise InputError(f"{place}: two columns have the same name. Rename one.")
         if any(value is not None for value in cells.values()):
@@ -81,6 +71,11 @@ def as_text(value: object) -> str | None:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return value if value is None or isinstance(value, str) else json.dumps(value, default=str)
+
+
+def trimmed(value: object) -> str | None:
+    text = as_text(value)
+    return text and text.strip()
 
 
 def _cell(value: Any) -> Any:
@@ -128,80 +123,3 @@ def _objects(path: str | Path, unit: str, values: Iterable[tuple[int, Any]]) -> 
             f"{path}, {unit} {number}",
             [("text", value)] if isinstance(value, str) else value.items(),
         )
-
-
-def _split(lines: Iterable[str], separator: str) -> Any:
-    csv.field_size_limit(files.MAX_FILE_BYTES)
-    return csv.reader(lines, delimiter=separator)
-
-
-def _header(lines: list[str], known: Collection[str]) -> tuple[int, str, list[str]] | None:
-    """The index, separator and names of the first line that names a known column.
-
-    A title can be such a word too, so a line gives way to a later one that is wider and reads as
-    a header, with no sentence in it.
-    """
-    best, widest = None, 0
-    for index, line in enumerate(lines):
-        for separator in (_NO_SEPARATOR, *_SEPARATORS):
-            cells = next(_split([line], separator))
-            names = [column_name(cell.strip().strip('"')) for cell in cells]
-            if set(known) & set(names):
-                plain = not any(_SENTENCE.search(cell) for cell in cells)
-                wider = best is None or (plain and (widest == 1 or len(best[2]) < len(names)))
-                if wider and sum(map(bool, names)) > widest:
-                    best, widest = (index, separator, names), sum(map(bool, names))
-    return best
-
-
-def _no_header(lines: list[str], names: Sequence[str]) -> tuple[int, str, list[str]] | None:
-    """Cells of one word could be a header that we do not know, so the first row must have more."""
-    for separator in "\t;,|":
-        first: list[str] = next(
-            (row for row in _split(lines, separator) if "".join(row).strip()), []
-        )
-        if names and len(first) == len(names) and all(len(cell.split()) > 1 for cell in first):
-            return -1, separator, list(names)
-    return None
-
-
-def _delimited(
-    path: str | Path, text: str, known: Collection[str], unnamed: Sequence[str]
-) -> Records:
-    stream = io.StringIO(text)
-    top = list(islice(stream, _LINES_ABOVE_HEADER))
-    if not text.strip():
-        return
-    if (header := _header(top, known) or _no_header(top, unnamed)) is None:
-        raise InputError(
-            f"{path}: no header line names a column such as {', '.join(list(known)[:3])}. "
-            f"The file begins {text.strip()[:60]!r}. Add a header, or name the column to read."
-        )
-    index, separator, names = header
-    stream.seek(sum(map(len, top[: index + 1])))
-    # "a, b" in the header shows that the spaces after separators are not part of the cells.
-    spaced = separator != "\t" and index >= 0 and f"{separator} " in top[index]
-    reader = csv.reader(stream, delimiter=separator, strict=True, skipinitialspace=spaced)
-    line = index + 2
-    try:
-        for cells in reader:
-            place, line = f"{path}, line {line}", index + 2 + reader.line_num
-            if any(cell.strip() for cell in cells[len(names) :]):
-                raise InputError(
-                    f"{place}: this row has {len(cells)} cells, and the header {len(names)}. "
-                    f"Put quotation marks around any cell that holds {separator!r}."
-                )
-            if len(names) > 1 and _TOTALS.fullmatch(" ".join(cells).strip()):
-                raise InputError(f"{place}: this looks like a row of totals. Delete it.")
-            fence, repeated = (
-                cells == ["```"],
-                len(names) > 1 and list(map(column_name, cells)) == names,
-            )
-            if not (fence or repeated):
-                pairs = enumerate(zip(names, cells, strict=False), start=1)
-                yield place, [(name or f"column_{n}", c) for n, (name, c) in pairs if name or c]
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, line {line}: the quotation marks do not pair up ({error}). "
-            'Double each " inside a cell, and put the cell in quotation marks.'
-        ) from error

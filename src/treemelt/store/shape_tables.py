@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from treemelt.core.errors import InputError
+from treemelt.store import files
 from treemelt.store.atomic import parquet, write_file
 from treemelt.trees.shapes import ShapeTable
 
@@ -14,12 +15,15 @@ from treemelt.trees.shapes import ShapeTable
 def write_shape_table(table: ShapeTable, path: str | Path) -> None:
     shapes, counts = zip(*sorted(table.counts.items()), strict=True)
     columns = pa.table({"shape": shapes, "count": counts}, metadata={"depth": str(table.depth)})
-    write_file(Path(path), parquet(columns, use_dictionary=["count"], compression_level=15))
+    write_file(
+        Path(path).expanduser(), parquet(columns, use_dictionary=["count"], compression_level=15)
+    )
 
 
 def read_shape_table(path: str | Path) -> ShapeTable:
+    content = pa.BufferReader(files.read_bytes(path))
     try:
-        table = pq.ParquetFile(path).read()
+        table = pq.ParquetFile(content, page_checksum_verification=True).read()
         counts = zip(table["shape"].to_pylist(), table["count"].to_pylist(), strict=True)
         return ShapeTable(Counter(dict(counts)), int(table.schema.metadata[b"depth"]))
     except (pa.ArrowException, OSError, KeyError, TypeError) as error:

@@ -25,6 +25,7 @@ SAMPLE_SCHEMA = pa.schema(
         *TRACE_SCHEMA,
     ]
 )
+_OURS = frozenset(SAMPLE_SCHEMA.names)
 _FOREST_PARTS = {"node": NODE_COLUMNS, "word": WORD_COLUMNS}
 
 
@@ -34,13 +35,12 @@ def trace_row(trace: Trace | None) -> dict[str, list[float]]:
 
 def own_columns(columns: Mapping[str, Any]) -> dict[str, Any]:
     """A user's columns, renamed where they would take the place of ours."""
-    ours = set(SAMPLE_SCHEMA.names)
-    return {f"file_{name}" if name in ours else name: value for name, value in columns.items()}
+    return {f"file_{name}" if name in _OURS else name: value for name, value in columns.items()}
 
 
 def sample_row(sample: Sample, source: str) -> dict[str, Any]:
     request = sample.request
-    row = {name: value for name, value in vars(sample).items() if name in SAMPLE_SCHEMA.names}
+    row = {name: value for name, value in vars(sample).items() if name in _OURS}
     return row | {
         "id": request.id,
         "source": source,
@@ -55,8 +55,7 @@ def sample_row(sample: Sample, source: str) -> dict[str, Any]:
 
 def sample_table(rows: Sequence[Mapping[str, Any]]) -> pa.Table:
     table = pa.Table.from_pylist(rows, SAMPLE_SCHEMA)
-    ours = set(SAMPLE_SCHEMA.names)
-    for name in dict.fromkeys(name for row in rows for name in row if name not in ours):
+    for name in dict.fromkeys(name for row in rows for name in row if name not in _OURS):
         values = [row.get(name) for row in rows]
         kinds = {type(value) for value in values} - {type(None)}
         if not (kinds <= {int, float} or kinds <= {str} or kinds <= {bool}) or _too_big(values):

@@ -7,39 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from treemelt.core.errors import InputError
-from treemelt.core.grid import check_temperature
 from treemelt.core.keys import digest
 from treemelt.core.progress import notice
 from treemelt.store import files, wikipedia
 from treemelt.store.documents import read_document
-from treemelt.store.rows import TABLES, Row, as_text, column_name, find_column, read_rows
-from treemelt.store.tables import own_columns
+from treemelt.store.rows import TABLES
+from treemelt.store.text_tables import USUAL_COLUMNS, read_text_table
 from treemelt.trees.forest import Forest
 
 MAX_TEXT_CHARACTERS = 10_000_000
 PLAIN = (".txt", ".md", ".markdown", ".text", ".ptb")
 ORIGINS = ("human", "model", "unknown")
-USUAL_COLUMNS = {
-    "text": (
-        "text",
-        "completion",
-        "response",
-        "output",
-        "generation",
-        "content",
-        "essay",
-        "sentence",
-    ),
-    "temperature": ("temperature", "temp"),
-    "prompt": ("prompt", "question", "input", "instruction"),
-    "model": ("model", "model_name", "generator"),
-    "label": ("origin", "label"),
-    "finish": ("finish", "finish_reason"),
-}
-_LABELS = dict.fromkeys(("model", "machine", "ai", "llm", "generated"), "model") | {
-    "human": "human"
-}
-_NO_NUMBER = {"na", "n/a", "nan", "none", "null", "-", "#n/a"}
 
 
 @dataclass(frozen=True)
@@ -89,9 +67,9 @@ def read_places(places: Iterable[str | Path], reading: Reading) -> dict[str, lis
                     {"status": "ok" if row["text"].strip() else "invalid", "continues": False} | row
                 )
         if not copies:
-            raise InputError(
-                f"{place} holds no text. Give files ending {', '.join(PLAIN + TABLES)}."
-            )
+            kinds = f"Give files ending {', '.join(PLAIN + TABLES)}."
+            advice = kinds if Path(place).expanduser().is_dir() else "Check that it has rows."
+            raise InputError(f"{place} holds no text. {advice}")
     _keep_origins_apart([row for rows in found.values() for row in rows])
     return found
 
@@ -127,7 +105,8 @@ def _rows_at(
     for file in found:
         kind, name = files.kind(file), str(file.resolve())
         if kind in TABLES or (str(file) == "-" and reading.columns):
-            yield from ((name, row) for row in _table(file, reading))
+            rows = read_text_table(file, reading.columns, reading.origin, reading.continuation)
+            yield from ((name, row) for row in rows)
         elif kind in (*PLAIN, "") or not file.exists():
             document, row = read_document(file), {"source": source, "file": file.name}
             if isinstance(document, Forest):
@@ -144,70 +123,6 @@ def _wanted(file: Path, folder: Path) -> bool:
     hidden = any(part.startswith(".") for part in relative.parts)
     in_run = any((folder / above / "run.json").exists() for above in relative.parents)
     return not hidden and not in_run
-
-
-def _table(path: Path, reading: Reading) -> Iterator[dict[str, Any]]:
-    named = [column_name(name) for name in reading.columns.values()]
-    rows = read_rows(path, [*named, *(name for usual in USUAL_COLUMNS.values() for name in usual)])
-    found = {
-        role: find_column(
-            rows, usual, reading.columns.get(role), "--text-column" * (role == "text")
-        )
-        for role, usual in USUAL_COLUMNS.items()
-    }
-    # A label column may hold anything, so it is kept as well as read.
-    used = {name for role, name in found.items() if role != "label"}
-    unclear = 0
-    spellings: dict[str, str] = {}  # "GPT-4" and "gpt-4" are one source
-    for row in rows:
-        cell = {role: row.cells.get(name or "") for role, name in found.items()}
-        others = {name: value for name, value in row.cells.items() if name not in used}
-        others |= {name: _trimmed(others[name]) for name in ("answer", "group") if name in others}
-        model, label = _trimmed(cell["model"]), (_trimmed(cell["label"]) or "").lower()
-        temperature = _temperature(cell["temperature"], row)
-        origin = _LABELS.get(label) or ("human" if (model or "").lower() == "human" else None)
-        if label and not origin and "label" in reading.columns:
-            raise InputError(
-                f'{row.place}: the label {label!r} is unclear. Write "human" or "model".'
-            )
-        by_model = temperature is not None or model
-        if isinstance(cell["text"], dict | list):
-            raise InputError(
-                f"{row.place}: {found['text']!r} holds nested data, not text. "
-                "Export the text itself."
-            )
-        unclear += bool(label and not origin)
-        finish = (_trimmed(cell["finish"]) or "").lower()
-        yield own_columns(others) | {
-            "text": as_text(cell["text"]) or "",
-            "prompt": as_text(cell["prompt"]),
-            "temperature": temperature,
-            "source": spellings.setdefault(model.casefold(), model) if model else files.stem(path),
-            "origin": origin or reading.origin or ("model" if by_model else None),
-            "finish": finish if finish in ("stop", "length") else None,
-            "continues": reading.continuation and cell["prompt"] is not None,
-            **({"status": "filtered"} if finish == "content_filter" else {}),
-        }
-    if unclear:
-        notice(
-            f'{path}: {unclear:,} labels are neither "human" nor "model", so they set no origin.'
-        )
-
-
-def _trimmed(value: object) -> str | None:
-    text = as_text(value)
-    return text and text.strip()
-
-
-def _temperature(value: object, row: Row) -> float | None:
-    if value is None or str(value).strip().lower() in _NO_NUMBER:
-        return None
-    try:
-        return check_temperature(str(value).replace(",", "."))  # none is in the thousands
-    except InputError:
-        raise InputError(
-            f"{row.place}: {value!r} is not a temperature. Write a number from 0 up, or nothing."
-        ) from None
 
 
 def text_names(rows: list[dict[str, Any]]) -> list[str]:

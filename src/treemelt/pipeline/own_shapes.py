@@ -1,0 +1,33 @@
+"""GSFM against the user's own table of shapes, which the run keeps."""
+
+from functools import cache
+
+import numpy as np
+
+from treemelt.core.keys import digest
+from treemelt.measures.measure import Batch, Measure
+from treemelt.store.directory import RunDirectory
+from treemelt.store.shape_tables import read_shape_table, write_shape_table
+from treemelt.trees.shapes import ShapeTable
+
+
+def keep_shapes(run: RunDirectory, table: ShapeTable) -> None:
+    name = digest(table.depth, table.counts)
+    with run.locked():
+        write_shape_table(table, run.path / "shapes" / f"{name}.parquet")
+        run.update(shapes=name)
+
+
+def shape_measures(run: RunDirectory) -> list[Measure]:
+    """Beside `gsfm` and not in its place: the shipped references are in Wikipedia's terms."""
+    if not (name := run.manifest.get("shapes")):
+        return []
+    table = cache(lambda: read_shape_table(run.path / "shapes" / f"{name}.parquet"))
+
+    # The table's hash is the version, so stored values belong to one table.
+    @Measure.define(per="sentence", needs={"trees"}, unit="ln per million", version=int(name, 16))
+    def own_gsfm(batch: Batch) -> np.ndarray:
+        """How common the tree's top levels are in your own corpus, smoothed for unseen ones."""
+        return table().per_million(batch.forest)
+
+    return [own_gsfm]
