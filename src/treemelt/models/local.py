@@ -18,7 +18,8 @@ from treemelt.models.packing import pack
 from treemelt.models.tokens import Vocabulary
 from treemelt.models.trie import Trie
 
-TOKENS_PER_PASS = 160  # enough to fill the multipliers, with logits that stay small
+# Tokens in one forward pass: enough to fill the multipliers, with logits that stay small.
+_CPU_PASS, _GPU_PASS = 160, 1024
 _UNLIMITED = 10**9
 
 
@@ -26,6 +27,7 @@ class LocalModel:
     def __init__(self, name: str, device: str = "auto", dtype: str | None = None) -> None:
         self.name, self.revision = name, hub.revision(name)
         self.device = choose_device(device)
+        self.tokens_per_pass = _CPU_PASS if self.device.type == "cpu" else _GPU_PASS
         self._dtype = choose_dtype(dtype, self.device)
         self.module = self._load()
         self.dtype = str(self.module.dtype).removeprefix("torch.")
@@ -40,6 +42,7 @@ class LocalModel:
         self.bytes_per_token = 8 * config.hidden_size * config.num_hidden_layers
         # Texts up to this many tokens can take the tree path; longer ones take the model's own.
         self.tree_limit = _tree_limit(config) if self.module.is_backend_compatible() else 0
+        self.attention_only = self.tree_limit > 0 and "past_key_values" in self.arguments
         self._prepare()
 
     def _load(self) -> Any:
@@ -104,7 +107,7 @@ class LocalModel:
         self, trie: Trie, pool: Pool, wanted: np.ndarray, **options: Any
     ) -> Iterator[tuple[np.ndarray, Any]]:
         """Compute a trie into the pool. Yields nodes among `wanted` (rising), and their output."""
-        passes = -(-len(trie) // TOKENS_PER_PASS)
+        passes = -(-len(trie) // self.tokens_per_pass)
         for nodes in np.array_split(np.arange(len(trie)), passes):
             start, stop = nodes[0], nodes[-1] + 1
             seen, visible = trie.ancestry(start, stop)

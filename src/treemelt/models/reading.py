@@ -104,15 +104,18 @@ def _on_tree(model: LocalModel, windows: list[_Window]) -> Iterator[tuple[Predic
 
 
 def _plainly(model: LocalModel, windows: list[_Window]) -> Iterator[tuple[Predictions, np.ndarray]]:
+    """In stretches. A recurrent state can only take one token at a time, so it starts over."""
     for ids, first, text, start in windows:
+        read, past = 0, {}
         for begin in range(first, len(ids), _PLAIN_LOGITS):
             tokens = model.tensor(ids[begin : begin + _PLAIN_LOGITS])
             n = len(tokens)
-            logits = model.last_logits(model.tensor([ids[: begin + n - 1]]), n, use_cache=False)[0][
-                0
-            ]
+            fresh = model.tensor([ids[read : begin + n - 1]])
+            logits, output = model.last_logits(fresh, n, use_cache=model.attention_only, **past)
+            if model.attention_only:
+                read, past = begin + n - 1, {"past_key_values": output.past_key_values}
             rows = np.arange(n)
-            predictions = Predictions(logits, model.tensor(rows), tokens, np.full(n, text))
+            predictions = Predictions(logits[0], model.tensor(rows), tokens, np.full(n, text))
             yield predictions, start + begin - first + rows
 
 

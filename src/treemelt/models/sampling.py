@@ -16,11 +16,10 @@ from treemelt.core.settings import Settings
 from treemelt.core.sweep import Prompt, Request, Sampler
 from treemelt.models.decoders import Decoder, PlainDecoder, TreeDecoder
 from treemelt.models.decoding import Row, Rules, decode
-from treemelt.models.local import TOKENS_PER_PASS, LocalModel
+from treemelt.models.local import LocalModel
 
 CPU_MEMORY = 2 * 2**30  # bytes of keys and values in one batch
 CPU_OPERATIONS = 2e13  # in one batch: about a minute, which is what a kill may cost
-GPU_ROWS = 1024
 # Settings of a checkpoint that reshape its logits, with the values that leave them alone.
 _UNSUPPORTED = {"typical_p": 1, "no_repeat_ngram_size": 0}
 
@@ -38,10 +37,9 @@ class LocalWriter:
             settings.sampler.as_served and model.module.generation_config.repetition_penalty or 1,
         )
         on_cpu = model.device.type == "cpu"
-        affordable = int(CPU_OPERATIONS / (2 * model.parameter_count * self.rules.max_tokens))
-        self._rows = batch_size or (
-            min(max(affordable, 16), TOKENS_PER_PASS) if on_cpu else GPU_ROWS
-        )
+        operations = 2 * model.parameter_count * self.rules.max_tokens  # for one text
+        affordable = max(int(CPU_OPERATIONS / operations), 16) if on_cpu else model.tokens_per_pass
+        self._rows = batch_size or min(affordable, model.tokens_per_pass)
         self._slots = CPU_MEMORY // model.bytes_per_token if on_cpu else np.inf
         self._encoded: dict[Prompt, tuple[str | None, list[int]]] = {}
 
