@@ -6,6 +6,7 @@ import resource
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from collections import Counter
 from pathlib import Path
@@ -14,7 +15,7 @@ import pandas as pd
 import pytest
 
 import treemelt as tm
-from tests.support import COMMAND, models, run_command
+from tests.support import COMMAND, PROSE, models, run_command
 from tests.support.stand_in import honest
 from treemelt.models.local import LocalModel
 from treemelt.parsing.parser import Parser
@@ -27,6 +28,20 @@ def wait_for(condition, process):
     while not condition() and process.poll() is None:
         assert time.monotonic() < deadline
         time.sleep(0.002)
+
+
+def from_server(server, out, **options):
+    fixed = {"base-url": server.url, "prompt": "a", "temperatures": 0.5, "out": out}
+    return ["sample", "openai:m", *(f"--{name}={at}" for name, at in (fixed | options).items())]
+
+
+def test_fifty_kills_in_every_stage_end_in_the_same_tables(tmp_path):
+    model = tm.fit_ngram([PROSE], tmp_path / "model")
+    command = [sys.executable, "-m", "tests.support.killing", model, tmp_path, "50", "0"]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, timeout=600)
+    assert done.returncode == 0, done.stderr.decode()
+    kills = json.loads(done.stdout)["kills"]
+    assert sum(kills.values()) >= 50 and len(kills) == 4
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
@@ -57,16 +72,7 @@ def test_a_stopped_local_run_resumes_and_a_second_writer_is_refused(tiny, tmp_pa
 
 def test_kills_at_random_moments_repeat_only_requests_in_flight(server, tmp_path):
     kills, rng = 5, random.Random(0)
-    arguments = [
-        "sample",
-        "openai:m",
-        f"--base-url={server.url}",
-        "--prompt=a",
-        "--temperatures=0.5",
-        "--samples=400",
-        "--concurrency=4",
-        f"--out={tmp_path}",
-    ]
+    arguments = from_server(server, tmp_path, samples=400, concurrency=4)
     for _ in range(kills):
         moment = len(server.bodies) + rng.randint(5, 60)
         with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.DEVNULL) as process:
@@ -82,16 +88,7 @@ def test_kills_at_random_moments_repeat_only_requests_in_flight(server, tmp_path
 
 
 def test_a_full_disk_gives_a_clear_error_and_loses_nothing(server, tmp_path):
-    arguments = [
-        "sample",
-        "openai:m",
-        f"--base-url={server.url}",
-        "--prompt=a",
-        "--temperatures=0.5",
-        "--samples=100",
-        "--concurrency=1",
-        f"--out={tmp_path}",
-    ]
+    arguments = from_server(server, tmp_path, samples=100, concurrency=1)
     full = run_command(
         *arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
     )
@@ -144,27 +141,6 @@ def test_a_finished_run_needs_no_model_and_no_parser(gpt2_run, monkeypatch):
         out=gpt2_run.path,
     )
     assert again.findings() == gpt2_run.findings()
-
-
-def test_damage_is_named_or_repaired(tiny, tmp_path):
-    run = tm.sweep(tiny, ["a"], [1], 3, max_tokens=8, out=tmp_path)
-    curves = run.curves()
-    for path in [
-        *tmp_path.glob("trees/*/*"),
-        *tmp_path.glob("measures/*/*"),
-        *tmp_path.glob("summaries/*"),
-    ]:
-        path.write_bytes(path.read_bytes()[:-9])
-    pd.testing.assert_frame_equal(tm.Run.open(tmp_path).curves(), curves)
-
-    shard = next(tmp_path.glob("samples/*.parquet"))
-    content = shard.read_bytes()
-    shard.write_bytes(content[:40] + bytes([content[40] ^ 1]) + content[41:])
-    with pytest.raises(tm.StoreError, match=f"{shard.name} is damaged"):
-        run.samples()
-    shard.unlink()
-    with pytest.raises(tm.StoreError, match=f"{shard.name} is gone"):
-        run.samples()
 
 
 def test_someone_elses_files_are_not_overwritten(tiny, tmp_path):

@@ -63,12 +63,8 @@ class Run:
         return self._results
 
     def samples(self) -> pd.DataFrame:
-        """A row per text, failures included, by source, prompt, temperature and replicate."""
-        frame = sample_frame(self.directory, settled_shards(self.directory))
-        sampled = frame["source"] == self.manifest.get("source")
-        ordered = frame[sampled].sort_values(["prompt", "temperature", "replicate"])
-        # Ingested rows keep their order.
-        return pd.concat([ordered, frame[~sampled]], ignore_index=True)
+        """A row per text, failures included, in the order of every other table."""
+        return sample_frame(self.directory, settled_shards(self.directory)).reset_index(drop=True)
 
     def texts(self) -> pd.DataFrame:
         """A row per text, with a column per text measure."""
@@ -112,7 +108,9 @@ class Run:
             sources = self.results.sources
         else:  # marking answers needs no parsing
             texts = sample_frame(self.directory, settled_shards(self.directory), light=True)
-            sources = Evidence(texts, pd.DataFrame({"row": []}), {}).by_source()
+            sources = Evidence(
+                texts.reset_index(drop=True), pd.DataFrame({"row": []}), {}
+            ).by_source()
         if source is not None and source not in sources:
             raise InputError(
                 f"The run has no source {source!r}. Choose from {', '.join(list(sources)[:20])}."

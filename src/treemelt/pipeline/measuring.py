@@ -1,7 +1,9 @@
 """A run's samples as measured tables."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,7 @@ from treemelt.analysis.evidence import Detail, Evidence, shuffled
 from treemelt.core.errors import InputError, ModelError, StoreError
 from treemelt.core.keys import digest
 from treemelt.core.progress import notice, progress
+from treemelt.core.sample import Trace
 from treemelt.measures import layout, shipped
 from treemelt.measures.measure import Measure
 from treemelt.measures.sets import Sets
@@ -49,7 +52,11 @@ def settled_shards(run: RunDirectory) -> list[str]:
 
 
 def sample_frame(run: RunDirectory, shards: Sequence[str], light: bool = False) -> pd.DataFrame:
-    """Samples in the order stored. A `light` frame has only what the analyses read."""
+    """Sampled texts by prompt, temperature and replicate, then ingested texts as they came.
+
+    Samples are stored as they finish, an order that a kill or a server changes and that no result
+    may depend on. The index gives it. A `light` frame has only what the analyses read.
+    """
     frames = []
     for shard in shards:
         table = run.read(shard, tuple(TRACE_SCHEMA.names[1:]) if light else ())
@@ -68,16 +75,21 @@ def sample_frame(run: RunDirectory, shards: Sequence[str], light: bool = False) 
             raise StoreError(f"{run.path} has no texts yet. Run the command that made it again.")
         return pd.DataFrame(SAMPLE_SCHEMA.empty_table().to_pandas())
     frame: pd.DataFrame = pd.concat(frames, ignore_index=True)
+    sampled = frame["source"] == run.manifest.get("source")
     for name, by_prompt in stored_columns(run).items():
-        given = frame["prompt"].isin(by_prompt) & (frame["source"] == run.manifest["source"])
+        given = frame["prompt"].isin(by_prompt) & sampled
         frame[name] = frame["prompt"].map(by_prompt).where(given, frame.get(name))
-    return frame
+    cells = frame.loc[sampled, ["prompt", "temperature", "replicate"]]
+    return frame.take(cells.sort_values(list(cells)).index.append(frame.index[~sampled]))
 
 
 class Measuring:
     def __init__(self, run: RunDirectory, instruments: Instruments) -> None:
         self.run, self.instruments, self.shards = run, instruments, settled_shards(run)
-        self.texts = sample_frame(run, self.shards, light=True)
+        frame = sample_frame(run, self.shards, light=True)
+        self.texts = frame.reset_index(drop=True)
+        # Where each row of `texts` is stored, and the other way round.
+        self._place, self._row = frame.index.to_numpy(), frame.index.argsort()
         self._starts = np.cumsum([0, *(run.rows(shard) for shard in self.shards)])
         self._unmet: dict[str, str] = {}
         if not instruments.scorer:
@@ -87,9 +99,10 @@ class Measuring:
                     "These texts have no token probabilities. Add --scorer MODEL."
                 )
 
-    def _each_shard(self) -> Iterator[tuple[int, Shard]]:
-        for start, name in zip(self._starts, self.shards, strict=False):
-            yield int(start), Shard(self.run, name, self.instruments)
+    def _each_shard(self) -> Iterator[tuple[np.ndarray, Shard]]:
+        """Each shard, after the rows of `texts` that it holds."""
+        for (start, stop), name in zip(pairwise(self._starts), self.shards, strict=True):
+            yield self._row[start:stop], Shard(self.run, name, self.instruments)
 
     def key(self, measure: Measure) -> str:
         needs = sorted(measure.needs | ({"trees"} if measure.per == "sentence" else set()))
@@ -137,34 +150,31 @@ class Measuring:
         return pd.concat([table.add_prefix("census_" * (per == "text")), values], axis=1)
 
     def _embeddings(self) -> np.ndarray:
-        return np.vstack([shard.batch.embeddings for _, shard in self._each_shard()])
+        stored = np.vstack([shard.batch.embeddings for _, shard in self._each_shard()])
+        return np.asarray(stored[self._place])
 
     def evidence(self, measures: Sequence[Measure]) -> Evidence:
         text_parts, sentence_parts = [], []
         with progress("Parsing and measuring", len(self.texts), "texts") as advance:
-            for start, shard in self._each_shard():
-                sentence_parts.append(self._measured(shard, "sentence", measures))
-                sentence_parts[-1]["row"] += start
-                text_parts.append(self._measured(shard, "text", measures))
-                advance(len(text_parts[-1]))
+            for rows, shard in self._each_shard():
+                own = self._measured(shard, "sentence", measures)
+                sentence_parts.append(own.assign(row=rows[own["row"]]))
+                text_parts.append(self._measured(shard, "text", measures).set_axis(rows))
+                advance(len(rows))
         sets = Sets(self.texts, self._embeddings)
         jobs = {m: partial(sets.values, m) for m in measures if m.per == "set"}
-        values = pd.concat(text_parts, ignore_index=True).join(
-            self._columns(digest(self.shards), jobs)
-        )
+        of_sets = self._columns(f"all-{digest(self.shards)}", jobs)
+        values = pd.concat(text_parts).sort_index().join(of_sets)
         values.loc[self.texts["status"] != "ok"] = np.nan
         usable = {m.name: m for m in measures if not self._why_not(m)}
-        sentences = pd.concat(sentence_parts, ignore_index=True)
+        sentences = pd.concat(sentence_parts).sort_values("row", kind="stable", ignore_index=True)
         sentences.loc[~sentences["english"], sentences.columns.intersection(list(usable))] = np.nan
         declined = {m.name: why for m in measures if (why := self._why_not(m))}
         return Evidence(self.texts.join(values), sentences, usable, declined)
 
     def forest(self) -> Forest:
         """Every tree; its `document` is a row of `texts`."""
-        parts = [(start, shard.batch.forest) for start, shard in self._each_shard()]
-        for start, forest in parts:
-            forest.sentences["document"] = forest.sentences["document"] + start
-        return Forest.concat(forest for _, forest in parts)
+        return Forest.merge(_renumbered(s.batch.forest, rows) for rows, s in self._each_shard())
 
     def detail(self, evidence: Evidence) -> Detail:
         """Trees and traces of a random part of one source's texts."""
@@ -176,17 +186,24 @@ class Measuring:
             cell.cumsum() - size < DETAIL_CHARACTERS * share
         )
         texts = ordered[kept].sort_index()
-        rows, forests, traces = texts.index.to_numpy(), [], []
-        for (start, shard), stop in zip(self._each_shard(), self._starts[1:], strict=True):
-            if len(own := rows[(rows >= start) & (rows < stop)] - start):
-                forest = shard.batch.forest[np.isin(shard.batch.forest.sentences["document"], own)]
-                forest.sentences["document"] = np.searchsorted(
-                    rows, forest.sentences["document"] + start
-                )
-                forests.append(forest)
-                traces += [shard.batch.traces[row] for row in own]
-        counted = evidence.sentences.loc[evidence.sentences["row"].isin(rows), "counted"].to_numpy()
-        return Detail(texts, Forest.concat(forests), counted, traces)
+        position = np.full(len(self.texts), -1)
+        position[texts.index] = np.arange(len(texts))
+        forests = []
+        traces: dict[int, Trace | None] = {}
+        for rows, shard in self._each_shard():
+            if (chosen := position[rows] >= 0).any():
+                forest = shard.batch.forest[chosen[shard.batch.forest.sentences["document"]]]
+                forests.append(_renumbered(forest, position[rows]))
+                traces |= {rows[own]: shard.batch.traces[own] for own in np.flatnonzero(chosen)}
+        counted = evidence.sentences.loc[evidence.sentences["row"].isin(texts.index), "counted"]
+        return Detail(
+            texts, Forest.merge(forests), counted.to_numpy(), [traces[r] for r in texts.index]
+        )
+
+
+def _renumbered(forest: Forest, documents: np.ndarray) -> Forest:
+    numbers = {"document": documents[forest.sentences["document"]]}
+    return replace(forest, sentences=forest.sentences | numbers)
 
 
 def _table(columns: Mapping[str, np.ndarray]) -> pa.Table:

@@ -93,12 +93,8 @@ class Shard:
 
         given = self.column("brackets")
         texts = ["" if trees else text for text, trees in zip(self.batch.texts, given, strict=True)]
-        parts = [
-            shipped_parser().parse(texts, leads=self._leads()),
-            Forest.from_brackets(b or "" for b in given),
-        ]
-        forest = Forest.concat(parts)
-        return forest[np.argsort(forest.sentences["document"], kind="stable")]
+        parsed = shipped_parser().parse(texts, leads=self._leads())
+        return Forest.merge([parsed, Forest.from_brackets(trees or "" for trees in given)])
 
     def _scorer(self) -> Any:
         from treemelt.models.scorer import TextScorer

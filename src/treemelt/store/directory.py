@@ -32,14 +32,15 @@ def _write(path: Path, table: pa.Table) -> None:
     write_file(path, parquet(table.replace_schema_metadata({"outline": outline})))
 
 
-def _read(path: Path, leave_out: Collection[str] = ()) -> pa.Table:
+def _read(path: Path, leave_out: Collection[str] = (), needed: Collection[str] = ()) -> pa.Table:
     with pq.ParquetFile(path, page_checksum_verification=True) as file:
         schema = file.schema_arrow
         table = file.read([name for name in schema.names if name not in leave_out])
         outline = _outline(path, schema.names, len(table))
         stored = (schema.metadata or {}).get(b"outline", outline)  # early files have none
-        if stored != outline or file.metadata.num_rows != len(table):
-            raise ValueError("The footer does not describe the file.")
+        whole = stored == outline and file.metadata.num_rows == len(table)
+        if not whole or set(needed) - set(schema.names):
+            raise ValueError("This is not the table that was written.")
         return table.replace_schema_metadata()
 
 
@@ -153,10 +154,7 @@ class RunDirectory:
 
     def read(self, shard: str, leave_out: Collection[str] = ()) -> pa.Table:
         try:
-            table = _read(self._shard_path(shard), leave_out)
-            if set(SAMPLE_SCHEMA.names) - {*table.schema.names, *leave_out}:
-                raise ValueError("A column is missing.")
-            return table
+            return _read(self._shard_path(shard), leave_out, SAMPLE_SCHEMA.names)
         except _DAMAGE as error:
             raise StoreError(
                 f"{self._shard_path(shard)} is damaged. Restore it from a copy; or move it away, "

@@ -111,6 +111,14 @@ class Forest(Sequence[Tree]):
             np.concatenate([part.node_count() for part in parts]),
         )
 
+    @classmethod
+    def merge(cls, forests: Iterable[Forest]) -> Forest:
+        """As `concat`, with the trees in the order of their documents."""
+        forest = cls.concat(forests)
+        document = forest.sentences["document"]
+        in_order = (np.diff(document) >= 0).all()
+        return forest if in_order else forest[np.argsort(document, kind="stable")]
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
