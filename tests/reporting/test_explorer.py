@@ -34,21 +34,21 @@ def test_the_explorer_samples_and_compares(visit, scorer):
     expect.set_options(timeout=90_000)
     with running(GPT2, max_tokens=8) as server:
         page = visit(server.url)
-        expect(page.locator("#sample .bars .point")).to_have_count(20)
+        expect(page.locator("#sample .bars .point")).to_have_count(22)
         page.locator("[name=prompt]").fill("I am very happy to be")
         page.locator("[type=range][name=first]").fill("0")
-        expect(page.locator("#sample .shaded").first).to_have_text(
+        expect(page.locator("#sample .card p").first).to_have_text(
             "I am very happy to be here. I am very happy to be"
         )
-        hot = page.locator("#sample .shaded").last.text_content()
+        hot = page.locator("#sample .card p").last.text_content()
         page.get_by_text("Sample again").click()
-        expect(page.locator("#sample .shaded").last).not_to_have_text(hot)
+        expect(page.locator("#sample .card p").last).not_to_have_text(hot)
         assert page.locator("#sample svg image").count() == 2
 
         first, second = "Time flies like an arrow.", "<img src=x> is not a sentence."
         page.locator("[data-ask=compare] [name=second]").fill(second)
         page.get_by_role("button", name="Compare").click()
-        expect(page.locator("#compare .shaded").last).to_have_text(second)
+        expect(page.locator("#compare .card p").last).to_have_text(second)
         assert page.locator("#compare .distance").inner_text() == str(
             tm.diff(first, second).distance
         )

@@ -4,16 +4,17 @@ from pytest import approx
 
 import treemelt as tm
 from tests.support import GPT2, PROSE
+from treemelt.reporting.wording import rounded
 
 MOVE_EVERY_CONTROL = """async () => {
   document.querySelectorAll("details").forEach((section) => { section.open = true; });
   const shown = [];
-  for (const panel of document.querySelectorAll(".grid:not([hidden]) .panel:not(.unsupported)")) {
+  for (const panel of document.querySelectorAll(".panel")) {
     for (const input of panel.querySelectorAll("input, select")) {
       for (let value = 0; value <= (input.max || input.length - 1); value++) {
         input.value = value;
         input.dispatchEvent(new Event("input", { bubbles: true }));
-        shown.push(panel.querySelectorAll(".view:not([hidden])").length);
+        shown.push(panel.querySelectorAll(".view:not([hidden]):has(.plot, .tree)").length);
       }
     }
     for (const plot of panel.querySelectorAll(".view:not([hidden]) .plot")) await draw(plot);
@@ -21,22 +22,50 @@ MOVE_EVERY_CONTROL = """async () => {
   return shown;
 }"""
 
+# Whatever leaves the screen or its own drawing, or lies on another label.
+MISPLACED = """() => {
+  const box = (element) => element.getBoundingClientRect(), faults = [];
+  const overlap = (a, b) =>
+    a.left < b.right - 1 && b.left < a.right - 1 && a.top < b.bottom - 3 && b.top < a.bottom - 3;
+  for (const drawing of all(document, ".tree svg, .js-plotly-plot")) {
+    const labels = all(drawing, ".tree text, .annotation-text, .gtitle");
+    const edge = Math.min(box(drawing).right, innerWidth) + 1;
+    labels.map(box).forEach((a, i, boxes) => {
+      if (a.right > edge || boxes.slice(0, i).some((b) => overlap(a, b))) {
+        faults.push(labels[i].textContent);
+      }
+    });
+  }
+  return faults;
+}"""
+
+
+@pytest.fixture(scope="module")
+def report(gpt2_run):
+    return tm.report(gpt2_run)
+
 
 def panel(page, title):
     return page.locator(".panel", has=page.get_by_role("heading", name=title, exact=True)).first
 
 
-def test_the_report_shows_pythons_numbers(gpt2_run, visit, tmp_path):
-    path = tm.report(gpt2_run)
-    page, entropy = visit(path.as_uri()), gpt2_run.curves().query("measure == 'entropy'")
-    assert path.stat().st_size < 12e6
+def test_the_report_shows_pythons_numbers(gpt2_run, report, visit, tmp_path):
+    page, entropy = visit(report.as_uri()), gpt2_run.curves().query("measure == 'entropy'")
+    assert report.stat().st_size < 12e6
     assert page.locator("h1 strong").inner_text() == f"{gpt2_run.recommend()['temperature']:g}"
+    examples = [text[:60] for text in page.locator("blockquote").all_inner_texts()]
+    assert len(set(examples)) == len(examples) >= 3
+    assert page.evaluate("typeof Plotly") == "undefined"  # the top of the page does not wait for it
+    page.set_viewport_size({"width": 390, "height": 700})
     assert set(page.evaluate(MOVE_EVERY_CONTROL)) == {1}
+    assert page.evaluate(MISPLACED) == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
     curve = panel(page, "Entropy rate")
     assert curve.locator(".plot").evaluate("plot => plot.data.at(-1).y") == approx(
         entropy["value"].tolist(), rel=1e-4
     )
+    assert f"{rounded(entropy['value'].iloc[-1])} at T" in curve.locator(".finding").inner_text()
     for form in ("CSV", "SVG", "PNG"):
         with page.expect_download() as download:
             curve.get_by_text(form, exact=True).click()
@@ -56,8 +85,8 @@ def test_the_report_shows_pythons_numbers(gpt2_run, visit, tmp_path):
     )
 
 
-def test_a_click_on_the_surface_sets_the_two_sliders(gpt2_run, visit):
-    page = visit(tm.report(gpt2_run).as_uri())
+def test_a_click_on_the_surface_sets_the_two_sliders(gpt2_run, report, visit):
+    page = visit(report.as_uri())
     surface, pair = page.locator("[data-sets-pair]"), page.locator("[data-control=pair]")
     surface.scroll_into_view_if_needed()
     area = surface.locator(".nsewdrag").first
@@ -88,16 +117,15 @@ def test_hostile_text_stays_text_in_a_report_of_several_runs_on_a_phone(gpt2_run
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
     assert (
-        hostile in page.locator(".shaded").first.text_content() and page.locator("img").count() == 0
+        hostile in page.locator(".card p").first.text_content() and page.locator("img").count() == 0
     )
-    assert (
-        "--scorer"
-        in page.locator(".grid:not([hidden])", has_text="Confidence by").first.inner_text()
-    )
+    assert "--scorer" in panel(page, "Confidence by part of speech").inner_text()
     page.evaluate("Promise.all([...document.querySelectorAll('.plot')].slice(0, 4).map(draw))")
     assert page.evaluate("window.hacked") is None and page.locator(".plot a").count() == 0
     page.locator("#source").select_option(GPT2)
     assert page.locator("[data-source]:not([hidden])").first.get_attribute("data-source") == "1"
+    page.locator("#source").select_option(index=2)  # the essay, which has no temperature
+    assert "tagger is surest of" in page.locator("#confidence").inner_text()
 
 
 @pytest.mark.parametrize(
@@ -116,7 +144,7 @@ def test_hostile_text_stays_text_in_a_report_of_several_runs_on_a_phone(gpt2_run
 def test_thin_runs_get_a_report_that_says_what_to_add(tmp_path, rows):
     pd.DataFrame(rows).to_json(tmp_path / "a.jsonl", orient="records", lines=True)
     run = tm.ingest(tmp_path / "a.jsonl", tmp_path / "run")
-    assert "Add --scorer MODEL" in tm.report(run).read_text(encoding="utf-8")
+    assert "<code>--scorer MODEL</code>" in tm.report(run).read_text(encoding="utf-8")
     assert run.findings()["transitions"]["melting"]["temperature"] is None
 
 

@@ -42,17 +42,18 @@ def confidence(detail: Detail, words: pd.DataFrame) -> Finding:
         cluster=cluster[words["text"]],
         position=2 ** np.log2(words["position"] + 1).astype(int),  # 1, 2-3, 4-7, ...
     )
-    words = words[
-        words["temperature"].isin(spaced(np.unique(temperature[np.isfinite(temperature)])))
-    ]
+    if len(grid := spaced(np.unique(temperature[np.isfinite(temperature)]))):
+        words = words[words["temperature"].isin(grid)]
     if words.empty:
-        raise Inconclusive("This needs English texts with a temperature. Add some.")
+        raise Inconclusive("This needs English texts. Add some.")
     found: Finding = {"over": over}
     for key in ("word_class", "position"):
         found[key] = [
             {"measure": name, key: value, "temperature": at, "n": len(rows)}
             | interval(mean_interval(rows[name].to_numpy(), rows["cluster"].to_numpy()))
             for name in ("surprisal", "tagger")
-            for (value, at), rows in words.dropna(subset=name).groupby([key, "temperature"])
+            for (value, at), rows in words.dropna(subset=name).groupby(
+                [key, "temperature"], dropna=False
+            )
         ]
     return found

@@ -52,7 +52,7 @@ def constructions(texts: pd.DataFrame, references: dict[str, Evidence]) -> Findi
         row = {"name": name, "level": _level(texts, name), "human": human}
         curve = curve_of(texts, texts[f"census_{name}"])
         rows.append(row | _against_temperature(curve) if len(curve.value) > 1 else row)
-    return {"unit": "per 100 words", "rows": rows}
+    return {"unit": "per 100 words", "texts": int(texts["census_S"].count()), "rows": rows}
 
 
 def rank_frequency(counts: np.ndarray) -> Finding:

@@ -4,7 +4,8 @@ import numpy as np
 
 from treemelt.analysis.evidence import Detail, Finding, spaced
 
-TEXTS, CHARACTERS, TREE_WORDS = 3, 1500, 60
+TEXTS, CHARACTERS, TREE_WORDS = 3, 520, 60
+_LINES, _PROMPT_CHARACTERS = 14, 2000
 _READABLE_WORDS = 10  # of the sentence that is drawn, ideally
 
 
@@ -27,14 +28,20 @@ def gallery(detail: Detail) -> list[Finding]:
 
 def _shown(detail: Detail, row: int) -> Finding:
     sample, trace, forest = detail.texts.iloc[row], detail.traces[row], detail.forest
-    found = {
-        "prompt": sample["prompt"][-CHARACTERS:] if isinstance(sample["prompt"], str) else None,
+    text = "\n".join(sample["text"].split("\n", _LINES)[:_LINES])
+    if len(text) > CHARACTERS:  # end on a whole word, in a language that has spaces
+        text = text[: max(text.rfind(" ", 0, CHARACTERS), CHARACTERS - 30)]
+    found: Finding = {
+        "prompt": sample["prompt"][-_PROMPT_CHARACTERS:]
+        if isinstance(sample["prompt"], str)
+        else None,
         "continues": bool(sample["continues"]),
-        "text": sample["text"][:CHARACTERS],
-        "shortened": len(sample["text"]) > CHARACTERS,
+        "text": text,
+        "shortened": len(text) < len(sample["text"]),
+        "loops": bool(sample["loop_rate"] == 1),
     }
     if trace:
-        inside = (trace.offsets >= 0) & (trace.offsets < CHARACTERS)
+        inside = (trace.offsets >= 0) & (trace.offsets < len(text))
         found |= {
             "offsets": trace.offsets[inside],
             "surprisal": -trace.logprob[inside].astype(float).round(1),
@@ -48,6 +55,7 @@ def _shown(detail: Detail, row: int) -> Finding:
     if len(own):
         misfit = (
             abs(np.log(words[own] / _READABLE_WORDS))
+            + 3 * (forest.sentences["start"][own] >= len(text))
             + 10 * ~detail.counted[own]
             + 20 * (words[own] > TREE_WORDS)
         )

@@ -1,5 +1,6 @@
 """Plotly figures, as the plain data that its script draws."""
 
+import textwrap
 from collections.abc import Sequence
 from html import escape
 from typing import Any, NamedTuple
@@ -8,14 +9,16 @@ import numpy as np
 import pandas as pd
 
 from treemelt.core.text import printable
+from treemelt.reporting.wording import percent
 
 Figure = dict[str, Any]
-COLOURS = ("#c2461b", "#1f5fa0", "#2b7d5b", "#7b4aa3", "#a07a00", "#b03a77", "#17808c", "#555555")
-# Each series differs in line and marker too.
-DASHES = ("solid", "dash", "dashdot", "longdash", "dot", "longdashdot", "solid", "dash")
+INK, SOFT = "#17191c", "#5b636c"
+COLOURS = ("#c2461b", "#1f5fa0", "#2b7d5b", "#7b4aa3", "#8a6a00", "#b03a77", "#17808c", "#555555")
+GREYS, GREY_DASHES = ("#3d4650", "#737b84"), ("2px,2px", "6px,3px")
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "cross", "star", "triangle-down")
-HUMAN_COLOURS, HUMAN_DASHES = ("#3d4650", "#8a929b"), ("dot", "dash")
-HEAT = [[0, "#fbf7f0"], [0.5, "#f0a468"], [1, "#7c2408"]]
+HEAT = [[0, "#fdf6ec"], [0.5, "#f0a468"], [1, "#7c2408"]]
+HEIGHT, _TOP, _BOTTOM = 250, 34, 40  # pixels
+_LABEL_LINE, _LABEL_CHARACTERS = 13, 14
 
 
 class Series(NamedTuple):
@@ -25,24 +28,33 @@ class Series(NamedTuple):
     low: Any = None
     high: Any = None
     n: Any = None
-    human: bool = False  # drawn in grey, with no markers
+    grey: bool = False  # a reference: dashed, with no markers
+    style: int | None = None  # its colour and marker, where other figures must use the same
+    plain: bool = False  # no markers, and a faint band
 
 
-def series(name: str, rows: Any, x: str = "temperature", human: bool = False) -> Series:
+def series(name: str, rows: Any, x: str = "temperature", **looks: Any) -> Series:
     """From rows with `value`, and perhaps `low`, `high` and `n`."""
     table = pd.DataFrame(rows).reindex(columns=[x, "value", "low", "high", "n"]).astype(float)
     x_values, value, low, high, n = table.to_numpy().T
-    return Series(name, x_values, value, low, high, None if np.isnan(n).all() else n, human)
+    return Series(name, x_values, value, low, high, None if np.isnan(n).all() else n, **looks)
 
 
-def level(name: str, row: dict[str, Any], ends: Sequence[float]) -> Series:
+def level(
+    name: str, row: dict[Any, Any], ends: Sequence[float], style: int | None = None
+) -> Series:
     """A value with no temperature, as a flat line from end to end."""
-    return series(name, [row | {"temperature": at} for at in ends], human=True)
+    rows = [row | {"temperature": at} for at in ends]
+    return series(name, rows, grey=style is None, style=style, plain=True)
 
 
 def label(text: str) -> str:
     """Plotly reads some HTML in its labels."""
     return escape(printable(text), quote=False)
+
+
+def _wrapped(text: str) -> list[str]:
+    return textwrap.wrap(text, _LABEL_CHARACTERS, max_lines=4, placeholder="…")
 
 
 def _short(values: Any) -> list[float | None]:
@@ -51,30 +63,27 @@ def _short(values: Any) -> list[float | None]:
     ]
 
 
-def _layout(x_title: str, y_title: str, height: int = 250) -> dict[str, Any]:
-    axis = {"zeroline": False, "fixedrange": True, "automargin": True, "gridcolor": "#ebe7e0"}
+def _note(text: str, colour: str = SOFT, **place: Any) -> dict[str, Any]:
+    return {"text": text, "showarrow": False, "font": {"size": 11, "color": colour}} | place
+
+
+def _layout(x_title: str, heading: str, height: int = HEIGHT) -> dict[str, Any]:
+    """`heading` says what is plotted, level and above the plot, in place of a turned axis title."""
+    axis = {"zeroline": False, "fixedrange": True, "gridcolor": "#ebe9e4"}
+    x_axis = {"showgrid": False, "showline": True, "linecolor": "#999", "ticks": "outside"}
+    title = {"text": label(heading), "font": {"size": 12, "color": SOFT}, "pad": {"t": 3}}
     return {
         "height": height,
-        "margin": {"l": 8, "r": 12, "t": 8, "b": 8},
-        "font": {"family": "Helvetica, Arial, sans-serif", "size": 12, "color": "#3d4650"},
+        "margin": {"l": 40, "r": 20, "t": _TOP, "b": _BOTTOM},
+        "font": {"family": "Helvetica, Arial, sans-serif", "size": 11, "color": SOFT},
+        "title": title | {"x": 0, "y": 1, "xanchor": "left", "yanchor": "top"},
         "paper_bgcolor": "#fff",
         "plot_bgcolor": "#fff",
-        "xaxis": axis
-        | {
-            "title": {"text": label(x_title), "standoff": 4, "font": {"size": 12}},
-            "showgrid": False,
-            "showline": True,
-            "linecolor": "#999",
-            "ticks": "outside",
-        },
-        "yaxis": axis | {"title": {"text": label(y_title), "standoff": 6, "font": {"size": 12}}},
-        "legend": {
-            "orientation": "h",
-            "yanchor": "bottom",
-            "y": 1.02,
-            "x": 0,
-            "font": {"size": 11},
-        },
+        "showlegend": False,
+        "dragmode": False,  # a finger on a chart scrolls the page
+        "xaxis": axis | x_axis | {"title": {"text": label(x_title), "font": {"size": 11}}},
+        "yaxis": axis | {"automargin": True, "ticklabelstandoff": 4},
+        "annotations": [],
     }
 
 
@@ -87,88 +96,169 @@ def _band(one: Series, colour: str) -> list[dict[str, Any]]:
         "x": _short([*x[known], *x[known][::-1]]),
         "y": _short([*high[known], *low[known][::-1]]),
     }
-    style = {"fill": "toself", "fillcolor": colour, "opacity": 0.16, "mode": "none"}
-    return [outline | style | {"hoverinfo": "skip", "showlegend": False, "legendgroup": one.name}]
+    style = {
+        "fill": "toself",
+        "fillcolor": colour,
+        "opacity": 0.07 if one.grey or one.plain else 0.16,
+    }
+    return [outline | style | {"mode": "none", "hoverinfo": "skip"}]
+
+
+def _line(one: Series, index: int, colour: str, form: str) -> dict[str, Any]:
+    bounds = f" (%{{customdata[0]:{form}}} to %{{customdata[1]:{form}}})" * (one.low is not None)
+    columns = [_short(column) for column in (one.low, one.high, one.n) if column is not None]
+    dashes = {"width": 1.3, "dash": GREY_DASHES[index % 2]} if one.grey else {"width": 2}
+    return {
+        "name": label(one.name),
+        "x": _short(one.x),
+        "y": _short(one.y),
+        "mode": "lines" if one.grey or one.plain or len(one.x) > 35 else "lines+markers",
+        "line": {"color": colour} | dashes,
+        "marker": {"size": 5, "symbol": SYMBOLS[index % len(SYMBOLS)]},
+        "cliponaxis": False,
+        "customdata": list(zip(*columns, strict=True)),
+        "hovertemplate": f"%{{x}}: %{{y:{form}}}{bounds}"
+        + ", n = %{customdata[2]}" * (one.n is not None),
+    }
+
+
+def _placed(values: Any, log: bool) -> np.ndarray:
+    """Where the values lie along an axis, with NaN for those that it cannot show."""
+    found = np.asarray(values, float)
+    return np.log10(np.where(found > 0, found, np.nan)) if log else found
+
+
+def _range(columns: Sequence[Any], log: bool, padding: float) -> list[float]:
+    values = np.concatenate([[], *(_placed(c, log) for c in columns if c is not None)])
+    values = values[np.isfinite(values)]
+    low, high = (values.min(), values.max()) if len(values) else (0, 1)
+    margin = padding * (high - low) or 0.05 * max(abs(high), 1)
+    return [float(low - margin), float(high + margin)]
+
+
+def _spread(wanted: np.ndarray, heights: np.ndarray, room: float) -> np.ndarray:
+    """Centres near the wanted ones, in the same order, at which labels do not overlap."""
+    order = np.argsort(wanted, kind="stable")
+    tall = heights[order]
+    stacked = tall.cumsum() - tall / 2
+    slack = wanted[order] - stacked  # must never fall: the mean of the two ways to make it so
+    slack = (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) / 2
+    return np.asarray((slack.clip(0, room - tall.sum()) + stacked)[np.argsort(order)])
+
+
+def _name_the_lines(layout: dict[str, Any], coloured: list[tuple[Series, str]], log: str) -> None:
+    """Each name stands in the right margin, tied to the end of its line."""
+    ends: list[tuple[Any, ...]] = []
+    for one, colour in coloured:
+        points = np.column_stack([_placed(one.x, "x" in log), _placed(one.y, "y" in log)])
+        known = points[np.isfinite(points).all(1)]
+        if len(known) and (name := _wrapped(one.name)):
+            ends.append((name, colour, *known[-1].tolist()))
+    if not ends:
+        return
+    heights = np.array([_LABEL_LINE * len(text) + 2 for text, *_ in ends])
+    layout["height"] = max(layout["height"], int(heights.sum()) + _TOP + _BOTTOM)
+    room, (low, high) = layout["height"] - _TOP - _BOTTOM, layout["yaxis"]["range"]
+    scale, (left, right) = room / (high - low), layout["xaxis"]["range"]
+    centres = _spread((np.array([y for *_, y in ends]) - low) * scale, heights, room)
+    for (text, colour, x, y), centre in zip(ends, centres, strict=True):
+        note = _note("<br>".join(map(label, text)), colour, x=x, y=y, xanchor="left", align="left")
+        note |= {"showarrow": True, "arrowcolor": "#bbb", "arrowwidth": 0.6, "arrowhead": 0}
+        note |= {"axref": "x", "ax": right + 0.015 * (right - left), "standoff": 3}
+        layout["annotations"].append(note | {"ayref": "y", "ay": low + centre / scale})
+    layout["margin"]["r"] = 12 + 6 * max(len(line) for text, *_ in ends for line in text)
 
 
 def lines(
     all_series: Sequence[Series],
     x_title: str,
-    y_title: str,
+    heading: str,
     *,
     log: str = "",
     mark: float | None = None,
+    share: bool = False,
+    beside: Sequence[Series] = (),
 ) -> Figure:
-    """Lines over their intervals. `log` names the logarithmic axes; `mark` is an x to point out."""
-    data, counts = [], {True: 0, False: 0}
-    for one in all_series:
-        index, counts[one.human] = counts[one.human], counts[one.human] + 1
-        colours, dashes = (HUMAN_COLOURS, HUMAN_DASHES) if one.human else (COLOURS, DASHES)
-        colour = colours[index % len(colours)]
-        hover = "%{x}: %{y:.4~g}" + " (%{customdata[0]:.4~g} to %{customdata[1]:.4~g})" * (
-            one.low is not None
-        )
-        columns = [_short(column) for column in (one.low, one.high, one.n) if column is not None]
-        line = {
-            "name": label(one.name),
-            "legendgroup": one.name,
-            "x": _short(one.x),
-            "y": _short(one.y),
-            "mode": "lines" if one.human or len(one.x) > 35 else "lines+markers",
-            "line": {
-                "color": colour,
-                "width": 1.5 if one.human else 2,
-                "dash": dashes[index % len(dashes)],
-            },
-            "marker": {"size": 5, "symbol": SYMBOLS[index % len(SYMBOLS)]},
-            "customdata": list(zip(*columns, strict=True)),
-            "hovertemplate": hover + ", n = %{customdata[2]}" * (one.n is not None),
-        }
-        data += [*_band(one, colour), line]
-    layout = _layout(x_title, y_title)
-    layout["showlegend"] = len(all_series) > 1
-    for axis in log:
-        layout[f"{axis}axis"] |= {"type": "log", "exponentformat": "SI", "minorloglabels": "none"}
+    """Lines over their intervals, each named at its end.
+
+    `log` names the logarithmic axes and `mark` is the recommended x. The y axis also holds the
+    series `beside`, so that the views of one slider share a scale.
+    """
+    bands, drawn, coloured = [], [], []
+    for place, one in enumerate(all_series):
+        earlier = sum(other.grey == one.grey for other in all_series[:place])
+        index, palette = earlier if one.style is None else one.style, GREYS if one.grey else COLOURS
+        colour = palette[index % len(palette)]
+        bands += _band(one, colour)
+        drawn.append(_line(one, index, colour, ".3~%" if share else ",.4~r"))
+        coloured.append((one, colour))
+    layout = _layout(x_title, heading)
+    layout["xaxis"]["range"] = _range([one.x for one in all_series], "x" in log, 0.02)
+    heights = [column for one in (*all_series, *beside) for column in (one.y, one.low, one.high)]
+    layout["yaxis"] |= {"range": _range(heights, "y" in log, 0.04), "nticks": 6}
+    for name in log:
+        low, high = layout[f"{name}axis"]["range"]
+        ticks = {"dtick": int(high - low) // 6 + 1 if high - low > 1.6 else "D2"}
+        layout[f"{name}axis"] |= ticks | {"type": "log", "tickformat": ",~r"}
+        layout[f"{name}axis"]["minorloglabels"] = "complete"
+    if share:
+        layout["yaxis"]["tickformat"] = "~%"
+    if len(all_series) > 1:
+        _name_the_lines(layout, coloured, log)
     if mark is not None:
         span = {"x0": mark, "x1": mark, "yref": "paper", "y0": 0, "y1": 1}
-        layout["shapes"] = [span | {"type": "line", "line": {"color": "#111", "width": 1}}]
+        layout["shapes"] = [span | {"type": "line", "line": {"color": INK, "width": 1}}]
+        above = {"x": mark, "yref": "paper", "y": 1, "yanchor": "bottom", "borderpad": 0}
+        layout["annotations"].append(_note(f"<b>use {mark:g}</b>", INK, **above))
+    return {"data": [*bands, *drawn[::-1]], "layout": layout}  # the first series lies on top
+
+
+def point_out(figure: Figure, x: float, y: float, text: str) -> None:
+    note = _note(label(text), INK, x=x, y=y, ax=-22, ay=20, arrowwidth=0.8, arrowhead=0)
+    figure["layout"]["annotations"].append(note | {"showarrow": True, "standoff": 3})
+
+
+def dots(rows: Any, heading: str, share: bool = False, from_zero: bool = False) -> Figure:
+    """A dot and its interval for each row's `name`: hollow and grey where its `grey` is true."""
+    table, data = pd.DataFrame(rows).reset_index(drop=True), []
+    grey, form = table.reindex(columns=["grey"])["grey"].eq(True), ".3~%" if share else ",.4~r"
+    for hollow, own in table.groupby(grey):
+        value, low, high = own[["value", "low", "high"]].astype(float).to_numpy().T
+        colour = GREYS[1] if hollow else COLOURS[0]
+        error = {"array": _short(high - value), "arrayminus": _short(value - low), "width": 0}
+        marker = {"color": "#fff" if hollow else colour, "line": {"color": colour, "width": 1.5}}
+        data.append(
+            {"x": _short(value), "y": own.index.tolist(), "mode": "markers", "cliponaxis": False}
+            | {"error_x": error | {"color": colour}, "marker": marker | {"size": 7}}
+            | {"hovertemplate": f"%{{x:{form}}}<extra></extra>"}
+        )
+    layout = _layout("", heading, 46 + max(18 * len(table), 84))
+    names = [
+        label(name if len(name) < 26 else f"{name[:12]}…{name[-12:]}") for name in table["name"]
+    ]
+    layout["margin"] |= {"t": 22, "b": 24}
+    layout["yaxis"] |= {"range": [len(table) - 0.4, -0.6], "tickvals": table.index.tolist()}
+    layout["yaxis"]["ticktext"] = names
+    layout["xaxis"] |= {"zeroline": from_zero, "zerolinecolor": "#999", "nticks": 5}
+    layout["xaxis"] |= {"tickformat": "~%" if share else ",~r"}
     return {"data": data, "layout": layout}
 
 
-def dots(rows: Any, x_title: str) -> Figure:
-    """A dot and its interval for each row's `name`."""
-    table = pd.DataFrame(rows)
-    value, low, high = table[["value", "low", "high"]].astype(float).to_numpy().T
-    error = {
-        "array": _short(high - value),
-        "arrayminus": _short(value - low),
-        "color": COLOURS[0],
-        "width": 0,
+def tokens(names: Sequence[str], chances: Sequence[float]) -> Figure:
+    """A bar for each token's probability, and a grey one for all the other tokens together."""
+    values = [*chances, max(1 - sum(chances), 0)]
+    colours = [COLOURS[0]] * len(chances) + ["#b9bdc2"]
+    data = {"type": "bar", "orientation": "h", "x": _short(values), "marker": {"color": colours}}
+    data |= {"text": list(map(percent, values)), "textposition": "outside", "hoverinfo": "skip"}
+    layout = _layout("", "")
+    layout["margin"] |= {"t": 4, "b": 4}
+    layout["xaxis"] |= {"range": [0, 1.2], "visible": False}
+    shown = [label(repr(name.removeprefix(" ") or name)[1:-1][:16]) for name in names]
+    layout["yaxis"] |= {
+        "tickvals": list(range(len(values))),
+        "ticktext": [*shown, "<i>all others</i>"],
     }
-    data = {
-        "x": _short(value),
-        "y": [label(name) for name in table["name"]],
-        "mode": "markers",
-        "error_x": error,
-    }
-    layout = _layout(x_title, "", 70 + 20 * len(table))
-    layout["yaxis"] |= {"autorange": "reversed", "type": "category", "dtick": 1}
-    layout["xaxis"] |= {"zeroline": True}
-    return {"data": [data | {"marker": {"color": COLOURS[0], "size": 8}}], "layout": layout}
-
-
-def bars(names: Sequence[str], values: Sequence[float], x_title: str) -> Figure:
-    """Probabilities, each printed beside its bar."""
-    data = {"type": "bar", "orientation": "h", "x": _short(values), "marker": {"color": COLOURS[0]}}
-    data |= {
-        "text": [f"{value:.3f}" for value in values],
-        "textposition": "outside",
-        "hoverinfo": "skip",
-    }
-    layout = _layout(x_title, "")
-    layout["xaxis"] |= {"range": [0, 1.15]}
-    ticks = {"tickvals": list(range(len(names))), "ticktext": [label(repr(name)) for name in names]}
-    layout["yaxis"] |= ticks | {"autorange": "reversed", "showgrid": False}
+    layout["yaxis"] |= {"autorange": "reversed", "showgrid": False, "tickfont": {"size": 12}}
     return {"data": [data], "layout": layout}
 
 
@@ -177,9 +267,11 @@ def heatmap(
     x: Any,
     y: Any,
     titles: tuple[str, str],
+    heading: str,
     *,
     limits: tuple[float, float] | None = None,
     errors: Any = None,
+    height: int = HEIGHT,
 ) -> Figure:
     data: dict[str, Any] = {
         "type": "heatmap",
@@ -187,34 +279,36 @@ def heatmap(
         "x": list(x),
         "y": list(y),
         "colorscale": HEAT,
-    }
-    data |= {
-        "colorbar": {"thickness": 10, "outlinewidth": 0},
+        "colorbar": {"thickness": 8, "outlinewidth": 0, "xpad": 2, "ypad": 0, "nticks": 5},
         "hovertemplate": "%{x}, %{y}: %{z:.3~g}<extra></extra>",
+        "hoverongaps": False,
     }
     if errors is not None:
         data["customdata"] = [_short(row) for row in errors]
         data["hovertemplate"] = "%{x}, %{y}: %{z:.3~g} ± %{customdata:.2~g}<extra></extra>"
     if limits:
         data |= {"zmin": limits[0], "zmax": limits[1]}
-    layout = _layout(*titles, height=340)
-    layout["yaxis"] |= {"showgrid": False}
+    layout = _layout(titles[0], heading, height)
+    layout["margin"]["t"] = 24
+    layout["yaxis"] |= {"showgrid": False, "title": {"text": titles[1], "font": {"size": 11}}}
+    if isinstance(data["y"][0], str):
+        layout["yaxis"] |= {"type": "category", "dtick": 1, "autorange": "reversed"}
     return {"data": [data], "layout": layout}
 
 
-def surface(z: Any, grid: Any, z_title: str) -> Figure:
-    data = {
-        "type": "surface",
-        "z": [_short(row) for row in z],
-        "x": grid,
-        "y": grid,
-        "colorscale": HEAT,
-        "showscale": False,
+def surface(z: Any, grid: Any) -> Figure:
+    data = {"type": "surface", "z": [_short(row) for row in z], "x": grid, "y": grid}
+    data |= {"colorscale": HEAT, "showscale": False}
+    data["hovertemplate"] = "%{x}, %{y}: %{z:.3~g}<extra></extra>"
+    titles = {"xaxis": "one T", "yaxis": "the other T", "zaxis": ""}
+    scene: dict[str, Any] = {
+        axis: {"title": {"text": title, "font": {"size": 11}}, "nticks": 4}
+        for axis, title in titles.items()
     }
-    titles = {"xaxis": "first T", "yaxis": "second T", "zaxis": z_title}
-    scene: dict[str, Any] = {axis: {"title": {"text": title}} for axis, title in titles.items()}
-    scene |= {
-        "camera": {"eye": {"x": -1.5, "y": -1.6, "z": 0.9}},
-        "aspectratio": {"x": 1, "y": 1, "z": 0.7},
+    scene["camera"] = {"eye": {"x": -1.0, "y": -1.35, "z": 0.8}, "center": {"z": -0.17}}
+    scene |= {"aspectratio": {"x": 1, "y": 1, "z": 0.45}, "dragmode": "turntable"}
+    layout = _layout("", "The same in 3D; drag to turn it", 300)
+    return {
+        "data": [data],
+        "layout": layout | {"scene": scene, "margin": dict.fromkeys("lrb", 0) | {"t": 20}},
     }
-    return {"data": [data], "layout": _layout("", "", 340) | {"scene": scene}}

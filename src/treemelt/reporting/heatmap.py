@@ -22,7 +22,7 @@ class Heatmap:
     def __array__(self, dtype: np.dtype | None = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.array, dtype, copy=copy)
 
-    def svg(self) -> Markup:
+    def svg(self, width: int = _WIDTH) -> Markup:
         """A row per token: blue below 0 and red above, saturating at the 98th percentile."""
         scaled = (self.array / (np.quantile(abs(self.array), 0.98) + 1e-12)).clip(-1, 1)[..., None]
         pixels = 255 + abs(scaled) * (np.where(scaled < 0, _LOW, _HIGH) - 255)
@@ -39,10 +39,10 @@ class Heatmap:
             '<image x="{2}" width="{3}" height="{1}" preserveAspectRatio="none" '
             'style="image-rendering:pixelated" href="data:image/png;base64,{4}"/>{5}</svg>'
         ).format(
-            _LABELS + _WIDTH,
+            _LABELS + width,
             height,
             _LABELS,
-            _WIDTH,
+            width,
             base64.b64encode(png.getvalue()).decode(),
             Markup().join(labels),
         )

@@ -1,7 +1,8 @@
 """A panel: one finding, the views that show it, and its data."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any, Literal
 
 import pandas as pd
@@ -22,15 +23,16 @@ class View:
 @dataclass
 class Panel:
     title: str
-    finding: str
+    finding: str  # what stands before its first colon is set in bold
     views: list[View] = field(default_factory=list)
     method: str = ""
     data: pd.DataFrame | None = None
     control: Literal["select", "slider", "pair"] = "select"
     stops: list[float] = field(default_factory=list)  # the temperatures of a slider
     start: tuple[int, ...] = (0,)
-    wide: bool = False
+    width: Literal["third", "half", "full"] = "third"
     sets_pair: bool = False  # a click on its figures moves the two sliders of the overlay
+    key: Markup = field(default_factory=Markup)  # how to read its views, shown beside the control
 
 
 def supported(title: str, found: Finding, draw: Callable[[str, Finding], Panel]) -> Panel:
@@ -75,34 +77,11 @@ def slider(
     )
 
 
-def trend(rows: Any, what: str) -> str:
-    """One sentence on a curve's ends, and on a peak between them where there is a clear one."""
-    table = (
-        pd.DataFrame(rows)
-        .reindex(columns=["temperature", "value", "low", "high"])
-        .astype(float)
-        .dropna(subset=["temperature", "value"])
-    )
-    if table.empty:
-        return f"{what} has no value here."
-    first, last, peak = table.iloc[0], table.iloc[-1], table.loc[table["value"].idxmax()]
-
-    def at(row: Any) -> str:
-        return f"{number(row['value'])} at T = {row['temperature']:g}"
-
-    if len(table) == 1:
-        return f"{what} is {at(first)}."
-    if peak["low"] > max(first["high"], last["high"]):
-        return f"{what} peaks at {at(peak)}, and is {at(last)}."
-    lowest, highest = (
-        table.loc[table["high"].fillna(float("inf")).idxmin()],
-        table.loc[table["low"].fillna(-float("inf")).idxmax()],
-    )
-    if not (last["low"] > first["high"] or last["high"] < first["low"]):
-        if not highest["low"] > lowest["high"]:
-            return f"{what} shows no clear change: {at(first)} and {at(last)}."
-        first, last = sorted((lowest, highest), key=lambda row: row["temperature"])
-    return (
-        f"{what} {'rises' if last['value'] > first['value'] else 'falls'} from {at(first)} to "
-        f"{at(last)}."
-    )
+def in_full_rows(panels: list[Panel]) -> list[Panel]:
+    """Those that have something to show, with the first widened where that fills the last row."""
+    shown: list[Panel] = []
+    for width, group in groupby((panel for panel in panels if panel.views), lambda p: p.width):
+        run = list(group)
+        halves = -len(run) % 3 * 2 if width == "third" else 0
+        shown += [replace(panel, width="half") for panel in run[:halves]] + run[halves:]
+    return shown

@@ -1,5 +1,6 @@
 """A text shaded by how much each token surprised the model."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -9,8 +10,9 @@ from markupsafe import Markup
 
 from treemelt.core.text import printable
 
-STEPS = (2.0, 5.0, 8.0, 11.0)  # nats at which the shade deepens
-COLOURS = ("#ffffff", "#fdeedb", "#fbd3a4", "#f6ab72", "#ec8253")
+ODDS = (10, 100, 1000, 10_000)  # the shade deepens below a chance of one in each of these
+STEPS = tuple(map(math.log, ODDS))  # nats
+COLOURS = ("#ffffff", "#fdf1e2", "#fcdfbd", "#f9c697", "#f3a877")
 # An underline deepens with the shade, so that colour is not the only signal.
 LINES = ("none", "none", "1px dotted", "1px solid", "3px double")
 

@@ -21,9 +21,17 @@ class Subject:
     asked: Finding | None = None  # the recommendation for a goal that the user named
 
     @property
+    def short_name(self) -> str:
+        return self.name.split("/", 1)[-1] or self.name
+
+    @property
     def swept(self) -> bool:
         return len(self.findings["temperatures"]) > 1
 
     @property
     def answer(self) -> Finding:
         return self.asked or dict(self.findings["recommendations"]["human"])
+
+    @property
+    def recommended(self) -> float | None:
+        return self.answer["temperature"]  # type: ignore[no-any-return]

@@ -1,5 +1,6 @@
 """The templates, with everything escaped unless it is marked as our own markup."""
 
+import re
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -10,13 +11,25 @@ from markupsafe import Markup
 
 from treemelt.core.plain import to_json
 from treemelt.core.text import printable
-from treemelt.reporting import shading
-from treemelt.reporting.panel import estimate, number
+from treemelt.reporting import shading, wording
+from treemelt.reporting.panel import in_full_rows
 from treemelt.store.export import to_csv
 
 
 def _inert(value: Any) -> Any:
     return printable(value) if type(value) is str else value
+
+
+def _prose(text: str) -> Markup:
+    """Options in code type, and no line break within "T = 1"."""
+    escaped = str(Markup.escape(printable(text))).replace("T = ", "T&nbsp;=&nbsp;")
+    command = r"`([^`]+)`|(?<!\S)(--[a-z][a-z-]+(?: [A-Z]{2,}| [\d:.]+\d)?)"
+    return Markup(re.sub(command, lambda match: f"<code>{match[1] or match[2]}</code>", escaped))
+
+
+def _finding(text: str) -> Markup:
+    claim, colon, rest = text.partition(": ")
+    return Markup("<b>{}:</b> {}").format(_prose(claim), _prose(rest)) if colon else _prose(text)
 
 
 @cache
@@ -30,15 +43,17 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "number": number,
-        "position": list.index,
-        "estimate": estimate,
+        "degrees": wording.degrees,
+        "excerpt": wording.excerpt,
+        "prose": _prose,
+        "finding": _finding,
+        "in_full_rows": in_full_rows,
         "script_json": lambda value: Markup(to_json(value).replace("<", "\\u003c")),
         "csv_link": lambda table: (
             "data:text/csv;charset=utf-8," + quote(to_csv(table.round(6)), safe=",")
         ),
     }
-    environment.globals |= {"shading": shading, "Markup": Markup}
+    environment.globals |= {"shading": shading, "wording": wording, "Markup": Markup}
     return environment
 
 

@@ -71,19 +71,21 @@ class Difference:
             i, j = next_i + 1, next_j + 1
         return "\n".join(lines)
 
-    def svg(self) -> str:
+    def svg(self, names: tuple[str, str] = ("first", "second")) -> str:
         """The overlay: what is only in a is red and dashed, what is only in b blue and dotted."""
         nodes, edges = self.union()
         number = {j: i for i, j in self.mapping}
         fresh = iter(range(len(self.a.size), len(nodes)))
         in_union = [number[j] if j in number else next(fresh) for j in range(len(self.b.size))]
-        words = [""] * len(nodes)
-        for tree, numbers in ((self.a, range(len(nodes))), (self.b, in_union)):
-            for leaf, word in zip(np.flatnonzero(tree.size == 1), tree.words, strict=True):
-                first = words[numbers[leaf]]
-                words[numbers[leaf]] = f"{first} / {word}" if first and first != word else word
+        second = {in_union[j]: word for j, word in drawing.words_by_node(self.b).items()}
+        columns = [
+            drawing.Column(drawing.words_by_node(self.a), names[0], "deleted"),
+            drawing.Column(second, names[1], "inserted"),
+        ]
         order = self._merged_order(in_union)
-        return drawing.overlay(nodes, words, edges, order, f"{self.a.text} / {self.b.text}")
+        return drawing.overlay(
+            nodes, edges, order, columns, f"{self.a.text} / {self.b.text}", room=400
+        )
 
     def _merged_order(self, in_union: list[int]) -> list[int]:
         """The union's nodes in an order that agrees with the preorder of both trees."""

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from html import escape
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -18,12 +19,25 @@ if TYPE_CHECKING:
 Edge = tuple[int, int, str]  # parent, child and mark
 
 CHARACTER, GAP, ROW = 7.3, 12, 34  # pixels, for 12 px monospace type
+LINE = 17  # pixels between words, drawn sideways
+# From roomy to tight: pixels from a label to its children, and how far above or below it a child
+# must be to tuck in under the label.
+_SPACINGS = ((22, math.inf), (16, math.inf), (10, math.inf), (10, 30), (10, 12))
+_LONGEST_WORD = 16  # characters
 MAX_INDENT = 100  # levels; an outline would otherwise grow as the square of the depth
 
 # A difference is marked by a sign and a line style as well as by colour.
 SIGNS = {"": "", "deleted": "− ", "inserted": "+ ", "relabelled": "~ "}
 _COLOURS = {"deleted": "#c0262d", "inserted": "#0b62c4", "relabelled": "#a35a00"}
 _DASHES = {"deleted": "5 3", "inserted": "1.5 3"}
+
+
+class Column(NamedTuple):
+    """One sentence's words, by node. Those whose node has the column's mark take its colour."""
+
+    words: dict[int, str]
+    heading: str = ""
+    mark: str = ""
 
 
 def _captions(tree: Tree, marks: Sequence[str] | None) -> list[str]:
@@ -46,87 +60,179 @@ def outline(tree: Tree, marks: Sequence[str] | None = None) -> str:
     return "\n".join(lines)
 
 
-def svg(tree: Tree) -> str:
-    """A self-contained drawing, with the words along the bottom."""
-    words = np.full(len(tree.size), "", object)
-    words[tree.size == 1] = tree.words
-    edges = [
-        (parent, child, "") for child, parent in enumerate(parents(tree.size).tolist()) if child
-    ]
-    nodes = [(label, "") for label in tree.labels]
-    return overlay(nodes, list(words), edges, range(len(nodes)), tree.text)
+def _edges(tree: Tree) -> list[Edge]:
+    above = parents(tree.size).tolist()
+    return [(parent, child, "") for child, parent in enumerate(above) if child]
 
 
-def _layout(
-    widths: list[float], edges: Sequence[Edge], order: Sequence[int]
-) -> tuple[list[int], list[int]]:
-    """Each node's centre and row. Leaves stand in order, and a parent midway over its children."""
-    children: list[list[int]] = [[] for _ in widths]
+def _children(count: int, edges: Sequence[Edge]) -> list[list[int]]:
+    children: list[list[int]] = [[] for _ in range(count)]
     for parent, child, _ in edges:
         children[parent].append(child)
-    row, x, cursor = [0] * len(widths), [0.0] * len(widths), 0.0
+    return children
+
+
+def words_by_node(tree: Tree) -> dict[int, str]:
+    return dict(zip(np.flatnonzero(tree.size == 1).tolist(), tree.words, strict=True))
+
+
+def _document(width: float, height: float, style: str, title: str, body: str) -> str:
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" role="img" width="{width:.0f}" '
+        f'height="{height:.0f}" viewBox="0 0 {width:.0f} {height:.0f}" fill="currentColor" {style}>'
+        f"<title>{escape(printable(title[:300]))}</title>{body}</svg>"
+    )
+
+
+def _path(steps: str, mark: str = "") -> str:
+    return (
+        f'<path d="{steps}" fill="none" stroke="{_COLOURS.get(mark, "#a8a8a8")}" '
+        f'stroke-dasharray="{_DASHES.get(mark, "none")}"/>'
+    )
+
+
+def _text(x: float, y: float, text: str, mark: str = "", bold: bool = False) -> str:
+    style = (f' fill="{_COLOURS[mark]}"' if mark else "") + ' font-weight="700"' * bold
+    return f'<text x="{x:.0f}" y="{y:.0f}"{style}>{escape(text)}</text>'
+
+
+def svg(tree: Tree) -> str:
+    """A self-contained drawing, with the root at the top and the words along the bottom."""
+    captions, edges = _captions(tree, None), _edges(tree)
+    words = {node: printable(word) for node, word in words_by_node(tree).items()}
+    widths = [
+        max(len(caption), len(words.get(node, ""))) * CHARACTER + GAP
+        for node, caption in enumerate(captions)
+    ]
+    level = levels(tree.size).tolist()
+    x, y = _centres(widths, edges, level), [depth * ROW + 16 for depth in level]
+    baseline = max(y) + ROW
+    lines = [f"M{x[a]} {y[a] + 5}L{x[b]} {y[b] - 13}" for a, b, _ in edges]
+    lines += [f"M{x[node]} {y[node] + 5}V{baseline - 13}" for node in words]
+    body = _path("".join(lines)) + "".join(map(_text, x, y, captions))
+    body += "".join(_text(x[node], baseline, word, bold=True) for node, word in words.items())
+    width = max(centre + wide / 2 for centre, wide in zip(x, widths, strict=True))
+    style = (
+        'font-family="ui-monospace,Menlo,Consolas,monospace" font-size="12" text-anchor="middle"'
+    )
+    return _document(width, baseline + 10, style, tree.text, body)
+
+
+def _centres(widths: list[float], edges: Sequence[Edge], level: list[int]) -> list[int]:
+    """Leaves stand in order, and a parent midway over its children."""
+    children, x, cursor = _children(len(widths), edges), [0.0] * len(widths), 0.0
     rows: dict[int, list[int]] = {}
-    for node in order:
-        rows.setdefault(row[node], []).append(node)
-        for child in children[node]:
-            row[child] = max(row[child], row[node] + 1)
+    for node, width in enumerate(widths):
+        rows.setdefault(level[node], []).append(node)
         if not children[node]:
-            x[node], cursor = cursor + widths[node] / 2, cursor + widths[node]
-    for level in sorted(rows, reverse=True):
-        for node in rows[level]:
-            if below := [x[child] for child in children[node]]:
-                x[node] = (min(below) + max(below)) / 2
+            x[node], cursor = cursor + width / 2, cursor + width
+    for depth in sorted(rows, reverse=True):
         cursor = 0.0
-        for node in sorted(rows[level], key=x.__getitem__):  # push apart what would overlap
-            x[node] = max(x[node], cursor + widths[node] / 2)
+        for node in rows[depth]:
+            if below := children[node]:
+                x[node] = (x[below[0]] + x[below[-1]]) / 2
+            x[node] = max(x[node], cursor + widths[node] / 2)  # push apart what would overlap
             cursor = x[node] + widths[node] / 2
-    return [round(centre) for centre in x], row
+    return [round(centre) for centre in x]
+
+
+def sideways(tree: Tree, most_words: int) -> str:
+    """The root at the left and a word on each line, so that a long sentence fits a narrow page."""
+    words = dict(list(words_by_node(tree).items())[:most_words])
+    count = max(words, default=0) + 1  # any prefix of the preorder is a tree
+    nodes = [(label, "") for label in tree.labels[:count]]
+    return overlay(
+        nodes, _edges(tree)[: count - 1], range(count), [Column(words)], tree.text, room=280
+    )
+
+
+def _width(text: str, size: int) -> float:
+    """Roughly, in a sans-serif face."""
+    ems = (
+        1.0 if ord(c) > 0x2100 or c in "MW@%" else 0.76 if c.isupper() or c in "mw" else 0.55
+        for c in text
+    )
+    return size * sum(ems)
+
+
+def _place(
+    widths: list[float],
+    edges: Sequence[Edge],
+    order: Sequence[int],
+    lines: list[int],
+    link: float,
+    tuck: float,
+) -> tuple[list[float], list[float]]:
+    """Each node's left edge and middle: right of its parents, and midway along its children."""
+    children, x, y = _children(len(widths), edges), [1.0] * len(widths), [0.0] * len(widths)
+    for line, node in enumerate(lines):
+        y[node] = LINE * (line + 0.5)
+    for node in reversed(order):
+        if not y[node]:
+            below = [y[child] for child in children[node]]
+            y[node] = (min(below) + max(below)) / 2
+    taken: dict[int, float] = {}  # by band of 4 pixels, how far right the labels reach
+    for node in order:
+        band = int(y[node] // 4)
+        x[node] = max(x[node], *(taken.get(band + step, 0) for step in range(-2, 3)))
+        taken[band] = x[node] + widths[node] + 3
+        for child in children[node]:
+            clear = abs(y[child] - y[node]) >= tuck
+            x[child] = max(x[child], x[node] + (4 if clear else widths[node]) + link)
+    return x, y
 
 
 def overlay(
     nodes: Sequence[tuple[str, str]],
-    words: Sequence[str],
     edges: Sequence[Edge],
     order: Sequence[int],
+    columns: Sequence[Column],
     title: str,
+    room: int,
 ) -> str:
-    """Nodes are (label, mark), each with its word or ""; `order` has parents before children."""
-    captions = [SIGNS[mark] + printable(label) for label, mark in nodes]
-    words = [printable(word) for word in words]
-    widths = [max(len(a), len(b)) * CHARACTER + GAP for a, b in zip(captions, words, strict=True)]
-    x, row = _layout(widths, edges, order)
-    y = [level * ROW + 16 for level in row]
-    baseline = max(y) + ROW * any(words)
+    """A graph from left to right. Nodes are (label, mark); `order` has parents before children.
+
+    It is drawn more tightly where it would take more than `room` pixels before the words.
+    """
+    captions = [SIGNS[mark].strip() + printable(label) for label, mark in nodes]
+    widths = [_width(caption, 10) for caption in captions]
+    lines = [node for node in order if any(node in column.words for column in columns)]
+    for link, tuck in _SPACINGS:
+        x, y = _place(widths, edges, order, lines, link, tuck)
+        if max(np.add(x, widths)) <= room:
+            break
+    top = (LINE + 6) * any(column.heading for column in columns)
+    y, right = [top + middle for middle in y], [a + b for a, b in zip(x, widths, strict=True)]
 
     paths = dict.fromkeys(SIGNS, "")
     for parent, child, mark in edges:
-        paths[mark] += f"M{x[parent]} {y[parent] + 5}L{x[child]} {y[child] - 13}"
-    parents_of_some = {parent for parent, _, _ in edges}
-    texts = []
-    for node, (_, mark) in enumerate(nodes):
-        colour = f' fill="{_COLOURS[mark]}"' if mark else ""
-        texts.append(f'<text x="{x[node]}" y="{y[node]}"{colour}>{escape(captions[node])}</text>')
-        if words[node]:
-            # A tag that the other tree uses as a phrase keeps its word close by.
-            at = y[node] + 14 if node in parents_of_some else baseline
-            paths[""] += f"M{x[node]} {y[node] + 5}V{at - 13}" * (at == baseline)
-            texts.append(
-                f'<text x="{x[node]}" y="{at}" '
-                f'font-weight="700"{colour}>{escape(words[node])}</text>'
-            )
-    lines = "".join(
-        f'<path d="{path}" fill="none" stroke="{_COLOURS.get(mark, "#a8a8a8")}" '
-        f'stroke-dasharray="{_DASHES.get(mark, "none")}"/>'
-        for mark, path in paths.items()
-        if path
+        rise = y[child] - y[parent]
+        a, b = right[parent] + 1, y[parent]
+        if abs(rise) >= tuck:
+            a, b = x[parent] + 4, b + math.copysign(6, rise)
+        paths[mark] += f"M{a:.0f} {b:.0f}Q{a:.0f} {y[child]:.0f} {x[child] - 2:.0f} {y[child]:.0f}"
+    left = max(right) + 12
+    leaders = "".join(f"M{right[node] + 2:.0f} {y[node]:.0f}H{left - 4:.0f}" for node in lines)
+    body = f'<path d="{leaders}" stroke="#a8a8a8" opacity=".3"/>'
+    body += "".join(_path(steps, mark) for mark, steps in paths.items() if steps)
+    body += '<g font-size="10" fill-opacity=".8">{}</g>'.format(
+        "".join(map(_text, x, [middle + 3.5 for middle in y], captions, [m for _, m in nodes]))
     )
-    width = round(max(centre + wide / 2 for centre, wide in zip(x, widths, strict=True)))
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" role="img" width="{width}" '
-        f'height="{baseline + 10}" viewBox="0 0 {width} {baseline + 10}" fill="currentColor" '
-        'font-family="ui-monospace,Menlo,Consolas,monospace" font-size="12" text-anchor="middle">'
-        f"<title>{escape(printable(title[:300]))}</title>{lines}{''.join(texts)}</svg>"
-    )
+    for words, heading, mark in columns:
+        shown = {node: _clipped(printable(word)) for node, word in words.items()}
+        if heading:
+            body += _text(left, 13, heading, mark, bold=True)
+        body += "".join(
+            _text(left, y[node] + 4, word, mark * (nodes[node][1] == mark))
+            for node, word in shown.items()
+        )
+        left += max(_width(text, 13) for text in [heading, *shown.values()]) + 10
+    style = 'font-family="Helvetica,Arial,sans-serif" font-size="13"'
+    return _document(left, top + LINE * len(lines) + 2, style, title, body)
+
+
+def _clipped(word: str) -> str:
+    return word if len(word) <= _LONGEST_WORD else word[: _LONGEST_WORD - 1] + "…"
 
 
 def stacked(drawings: Sequence[str]) -> str:

@@ -17,8 +17,9 @@ from treemelt.core.writer import Writer
 from treemelt.parsing.parser import shipped_parser
 from treemelt.reporting import figures
 from treemelt.reporting.heatmap import Heatmap
-from treemelt.reporting.panels.texts import overlay, text_card
+from treemelt.reporting.panels.texts import LABELS, overlay, text_card
 from treemelt.reporting.templating import fill, plotly_script
+from treemelt.reporting.wording import rounded
 from treemelt.trees.difference import Difference
 from treemelt.trees.tree import Tree
 
@@ -26,7 +27,8 @@ if TYPE_CHECKING:
     from treemelt.models.scorer import TextScorer
 
 MAX_CHARACTERS = 4000
-EMBEDDING_TOKENS = 16
+EMBEDDING_TOKENS, EMBEDDING_WIDTH = 12, 384
+_LAYERS = {"input": "Embeddings going in", "final": "Embeddings after the last layer"}
 
 
 def _text(fields: Mapping[str, Any], name: str) -> str:
@@ -40,6 +42,17 @@ def _first_tree(text: str, lead: str = "") -> Tree | None:
     return next(iter(shipped_parser().parse([text], leads=[lead])), None)
 
 
+def _likelier(first: float, second: float) -> str:
+    powers = abs(first - second) / np.log(10)
+    if powers < 0.05:
+        return "The model finds the two about equally likely."
+    times = rounded(10**powers) if powers < 6 else f"10^{powers:.0f}"
+    return (
+        f"The model finds the {'first' if first > second else 'second'} likelier: by a factor of "
+        f"{times}. Each extra token makes a sentence less likely."
+    )
+
+
 class Views:
     def __init__(self, name: str, writer: Writer, scorer: "TextScorer | None") -> None:
         self._name, self._writer, self._scorer = name, writer, scorer
@@ -51,6 +64,8 @@ class Views:
             name=self._name,
             sampler=sampler,
             token=token,
+            local=bool(self._scorer),
+            labels=LABELS,
             limit=MAX_CHARACTERS,
             plotly=plotly_script(),
         )
@@ -99,8 +114,8 @@ class Views:
             table, (top,) = one_step(
                 self._scorer, [self._prompt_ids(sample)], [temperature], min(10, model.width)
             )
-            side["next_token"] = figures.bars(
-                [model.vocabulary.decode([token]) for token in top], table["top"][0], "probability"
+            side["next_token"] = figures.tokens(
+                [model.vocabulary.decode([token]) for token in top], table["top"][0]
             )
         tree = _first_tree(sample.text, prompt * sample.continues)
         return side | {"tree": tree, "card": text_card(text, tree)}
@@ -113,14 +128,14 @@ class Views:
         model, own = self._scorer.model, sample.trace.token_ids[:EMBEDDING_TOKENS].tolist()
         tokens = [model.vocabulary.decode([token]) for token in own]
         return {
-            f"The first text's {layer} embeddings": Heatmap(
+            title: Heatmap(
                 embeddings(model, self._prompt_ids(sample) + own, layer)[-len(own) :], tokens
-            ).svg()
-            for layer in ("input", "final")
+            ).svg(EMBEDDING_WIDTH)
+            for layer, title in _LAYERS.items()
         }
 
     def compare(self, fields: Mapping[str, Any], advance: Advance) -> Markup:
-        sides = []
+        sides, scores = [], []
         for name in ("first", "second"):
             text: dict[str, Any] = {"prompt": None, "text": _text(fields, name), "shortened": False}
             tree, title = _first_tree(text["text"]), name.capitalize()
@@ -130,7 +145,8 @@ class Views:
                     "offsets": np.array(tokens["start"]),
                     "surprisal": np.array(tokens["surprisal"]),
                 }
-                title += f": log-probability {tokens['logprob'].sum():.2f}"
+                scores.append(tokens["logprob"].sum())
+                title += f": log-probability {scores[-1]:.2f}"
             sides.append(
                 {
                     "name": f"the {name}",
@@ -140,20 +156,19 @@ class Views:
                     "card": text_card(text, tree),
                 }
             )
-        return self._sides(sides, {})
+        return self._sides(sides, {}, _likelier(*scores) if scores else "")
 
-    def _sides(self, sides: list[dict[str, Any]], embeddings: dict[str, Markup]) -> Markup:
+    def _sides(
+        self, sides: list[dict[str, Any]], embeddings: dict[str, Markup], finding: str = ""
+    ) -> Markup:
         drawing = None
         if len(sides) == 2 and all(side["tree"] for side in sides):
             a, b = sides
-            drawing = overlay(
-                Difference.between(a["tree"], b["tree"]),
-                (a["name"], b["name"]),
-                (a["tree"].text, b["tree"].text),
-            )
+            drawing = overlay(Difference.between(a["tree"], b["tree"]), (a["name"], b["name"]))
         return fill(
             "sides.html",
             sides=sides,
+            finding=finding,
             overlay=drawing,
             embeddings=embeddings,
             local=bool(self._scorer),

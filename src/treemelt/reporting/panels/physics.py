@@ -8,12 +8,25 @@ import pandas as pd
 from treemelt.analysis.evidence import Finding, spaced
 from treemelt.reporting import figures
 from treemelt.reporting.figures import Series
-from treemelt.reporting.panel import Panel, View, estimate, slider, supported, trend
+from treemelt.reporting.panel import Panel, View, nearest, slider, supported
 from treemelt.reporting.subject import Subject
+from treemelt.reporting.wording import claimed, count, excerpt, percent, ranged, sentence, trend
+
+_DRAWN = 3  # temperatures that share a figure
+_COLD_TO_HOT = (1, 7, 0)  # their styles: blue, grey and red
 
 
-def _band(name: str, x: Any, found: Finding, human: bool = False) -> Series:
-    return Series(name, x, found["value"], found["low"], found["high"], human=human)
+def _band(name: str, x: Any, found: Finding, **looks: Any) -> Series:
+    return Series(name, x, found["value"], found["low"], found["high"], **looks)
+
+
+def _some(cells: list[Finding], key: str, x: Any) -> list[Series]:
+    """The curve `key` at a cold, a middling and a hot temperature."""
+    warm = [cell for cell in cells if key in cell and cell["temperature"] > 0] or cells
+    return [
+        _band(f"T = {warm[i]['temperature']:g}", x, warm[i][key], style=style)
+        for i, style in zip(spaced(np.arange(len(warm)), _DRAWN), _COLD_TO_HOT, strict=False)
+    ]
 
 
 def _rows(cells: list[Finding], key: str) -> list[Finding]:
@@ -24,225 +37,211 @@ def _rows(cells: list[Finding], key: str) -> list[Finding]:
     ]
 
 
-def _table(cells: list[Finding], keys: dict[str, str]) -> pd.DataFrame:
-    return pd.DataFrame(
-        [{"quantity": name} | row for key, name in keys.items() for row in _rows(cells, key)]
-    )
+def _table(cells: list[Finding], numbers: list[str], curves: dict[str, Any]) -> pd.DataFrame:
+    """A row for each of a cell's `numbers`, and for each point of its `curves`, given with x."""
+    tables = [pd.DataFrame(_rows(cells, key)).assign(quantity=key) for key in numbers]
+    tables += [
+        pd.DataFrame(row | {"x": x}).astype(float).assign(quantity=key)
+        for key, x in curves.items()
+        for row in _rows(cells, key)
+    ]
+    return pd.concat(tables)
 
 
 def _counts(cells: list[Finding]) -> str:
-    return (
-        f"{sum(c['n'] for c in cells):,} texts, {sum(c['missing'] for c in cells):,} left out; "
-        "95% intervals."
-    )
+    missing = sum(cell["missing"] for cell in cells)
+    left_out = f", {missing:,} left out" * bool(missing)
+    return f"{count(sum(cell['n'] for cell in cells), 'text')}{left_out}; 95% intervals."
 
 
 def _next_token(title: str, found: Finding) -> Panel:
     first, grid = found["prompts"][0], found["temperatures"]
-    shown = spaced(np.arange(len(grid)))
     views = {
-        grid[i]: View(figures=[figures.bars(first["tokens"], first["top"][i], "probability")])
-        for i in shown
+        grid[i]: View(figures=[figures.tokens(first["tokens"], first["top"][i])])
+        for i in spaced(np.arange(len(grid)))
     }
     data = pd.DataFrame(
         first["top"], pd.Index(grid, name="temperature"), first["tokens"]
     ).reset_index(allow_duplicates=True)
+    cool, hot = (
+        f"{percent(sum(first['top'][i]))}{{}} at T = {grid[i]:g}" for i in (nearest(grid, 0.5), -1)
+    )
     finding = (
-        f"At T = {grid[-1]:g}, the {len(first['tokens'])} likeliest tokens keep "
-        f"{sum(first['top'][-1]):.1%} of the probability."
+        f"Heat spreads the choice: the {len(first['tokens'])} likeliest tokens get "
+        f"{cool.format(' of the probability')}, and {hot.format('')}."
     )
-    return slider(
-        title,
-        finding,
-        views,
-        1.0,
-        method=f"Exact, before any truncation, after the prompt “{first['prompt']}”.",
-        data=data,
+    method = (
+        f"The first token after “{excerpt(first['prompt'], 90, from_end=True)}”. "
+        "Exact, before any top-k or top-p."
     )
+    return slider(title, finding, views, 1.0, method=method, data=data)
 
 
 def _one_step(title: str, found: Finding) -> Panel:
     grid, prompts = found["temperatures"], found["prompts"]
-    units = {"entropy": "entropy, nats", "energy": "energy, nats", "heat_capacity": "heat capacity"}
-    views = [
-        View(
-            unit,
-            [
-                figures.lines(
-                    [Series(p["prompt"][-24:], grid, p[key]) for p in prompts], "temperature", unit
-                )
-            ],
-        )
-        for key, unit in units.items()
-    ]
-    peaks = [grid[int(np.argmax(prompt["heat_capacity"]))] for prompt in prompts]
+    units = {
+        "heat_capacity": ("heat capacity", "how fast the expected surprise grows with T"),
+        "entropy": ("entropy", "entropy of the first token, in nats"),
+        "energy": ("energy", "expected surprise of the first token, in nats"),
+    }
+    views = []
+    for key, (name, heading) in units.items():
+        drawn = [Series(excerpt(p["prompt"], 22, from_end=True), grid, p[key]) for p in prompts]
+        views.append(View(name, [figures.lines(drawn, "temperature", heading)]))
+    peaks = sorted({grid[int(np.argmax(prompt["heat_capacity"]))] for prompt in prompts})
+    where = f"at T = {peaks[0]:g}" + f" to {peaks[-1]:g}, depending on the prompt" * (
+        len(peaks) > 1
+    )
     data = pd.concat(
         pd.DataFrame({"prompt": p["prompt"], "temperature": grid} | {key: p[key] for key in units})
         for p in prompts
     )
-    method = (
-        f"Exact, for the first token after each of {len(prompts)} prompts. "
-        "That peak is not a good temperature to use."
-    )
     return Panel(
         title,
-        "One step's heat capacity is highest at T = "
-        f"{', '.join(f'{at:g}' for at in sorted(set(peaks)))}.",
+        f"The first token's heat capacity is highest {where}.",
         views,
-        method,
+        f"Exact, for {count(len(prompts), 'prompt')}. The peak is where a little more heat "
+        "changes the choice most, and is not a temperature to use.",
         data,
     )
 
 
 def _heat_capacity(title: str, found: Finding) -> Panel:
     table = pd.DataFrame(found["curve"])
-    figure = figures.lines([figures.series("", table)], "temperature", "dE/dT per token")
+    heading = "how fast surprise per token grows with T"
+    figure = figures.lines([figures.series("", table)], "temperature", heading)
     method = (
-        "From the covariance of a text's energy with its score; it can be negative. "
-        f"{_counts(found['curve'])}"
+        "dE/dT, estimated from how samples of one prompt differ, so noise can make it negative. "
+        f"A peak marks melting. {_counts(found['curve'])}"
     )
-    return Panel(title, trend(table, "It"), [View(figures=[figure])], method, table)
+    finding = sentence(f"heat capacity {trend(table).words}")
+    return Panel(title, finding, [View(figures=[figure])], method, table)
 
 
 def _word_classes(title: str, found: Finding) -> Panel:
     cells = found["temperatures"]
-    integral, some = _rows(cells, "integral"), [cells[i] for i in spaced(np.arange(len(cells)), 4)]
+    integral = _rows(cells, "integral")
+    summed = figures.lines([figures.series("", integral)], "temperature", "summed correlation")
+    curves = {
+        "by_distance": np.arange(len(cells[0]["by_distance"]["value"])),
+        "spectrum": np.arange(len(cells[0]["spectrum"]["value"])) / found["words"],
+    }
+    apart, spectrum = (_some(cells, key, x) for key, x in curves.items())
     views = [
-        View(
-            "integral",
-            [
-                figures.lines(
-                    [figures.series("", integral)], "temperature", "integrated correlation"
-                )
-            ],
-        )
+        View("summed over distance", [summed]),
+        View("by distance", [figures.lines(apart, "words apart", "covariance")]),
+        View("power spectrum", [figures.lines(spectrum, "cycles per word", "power")]),
     ]
-    for key, name, x_title, unit in (
-        ("by_distance", "by distance", "words apart", 1),
-        ("spectrum", "power spectrum", "cycles per word", 1 / found["words"]),
-    ):
-        drawn = [
-            _band(f"T = {c['temperature']:g}", np.arange(len(c[key]["value"])) * unit, c[key])
-            for c in some
-        ]
-        views.append(
-            View(name, [figures.lines(drawn, x_title, "covariance" if unit == 1 else "power")])
-        )
+    warm = [row for row in integral if row["temperature"] > 0]  # at T = 0 nothing fluctuates
     method = (
-        f"Covariance of word classes over the first {found['words']} words, within each prompt. "
-        f"{_counts(cells)}"
+        "How far one word's part of speech predicts later ones, summed over the first "
+        f"{found['words']} words: the susceptibility. {_counts(cells)}"
     )
-    return Panel(title, trend(integral, "Their integral"), views, method, pd.DataFrame(integral))
+    finding = sentence(f"the summed correlation {trend(warm or integral).words}")
+    return Panel(title, finding, views, method, _table(cells, ["integral"], curves))
 
 
 def _matrices(title: str, found: Finding) -> Panel:
-    cells, views = found["temperatures"], {}
+    cells, views, tables = found["temperatures"], {}, []
     for cell in (cells[i] for i in spaced(np.arange(len(cells)), 11)):
         positions = range(1, len(cell["matrix"]) + 1)
-        figure = figures.heatmap(
-            cell["matrix"], positions, positions, ("position", "position"), limits=(0, 1)
-        )
-        figure["layout"]["height"] = 250
+        heading, axes = "likeness of the tokens at two positions", ("position", "position")
+        figure = figures.heatmap(cell["matrix"], positions, positions, axes, heading, limits=(0, 1))
         views[cell["temperature"]] = View(figures=[figure])
+        matrix = pd.DataFrame(cell["matrix"], columns=[f"with_{at}" for at in positions])
+        tables.append(matrix.assign(temperature=cell["temperature"], position=positions))
     rows = _rows(cells, "position_correlation")
-    method = (
-        f"Mean Pearson correlation of the {found['layer']} embeddings at two positions. "
-        f"{_counts(cells)}"
-    )
+    up, down = (f"A hotter text's tokens are {how} alike" for how in ("more", "less"))
     return slider(
         title,
-        trend(rows, "Between positions, it"),
+        claimed(trend(rows), "the mean correlation", up, down),
         views,
         0.0,
-        method=method,
-        data=pd.DataFrame(rows),
+        method=f"Pearson correlation of the {found['layer']} embeddings. A stripe beside the "
+        f"diagonal is a loop. {_counts(cells)}",
+        data=pd.concat([pd.DataFrame(rows), *tables]),
     )
 
 
 def _replicas(title: str, found: Finding) -> Panel:
-    cells, names = (
-        found["temperatures"],
-        {"replica_correlation": "correlation", "replica_overlap": "same token"},
-    )
-    if not _rows(cells, "replica_overlap"):
+    cells = found["temperatures"]
+    names = {"replica_overlap": "same token", "replica_correlation": "correlation"}
+    if not (overlap := _rows(cells, "replica_overlap")):
         return Panel(title, "This needs two texts or more for each prompt. Raise --samples.")
-    figure = figures.lines(
-        [figures.series(name, _rows(cells, key)) for key, name in names.items()],
-        "temperature",
-        "between replicates",
+    drawn = [figures.series(name, _rows(cells, key)) for key, name in names.items()]
+    heading, along = "likeness of two samples at one position", np.arange(1, found["tokens"] + 1)
+    apart = _some(
+        [cell for cell in cells if "replica_overlap" in cell], "replica_displacement", along
     )
-    paired = [cell for cell in cells if "replica_displacement" in cell]
-    apart = [
-        _band(
-            f"T = {paired[i]['temperature']:g}",
-            np.arange(1, found["tokens"] + 1),
-            paired[i]["replica_displacement"],
-        )
-        for i in spaced(np.arange(len(paired)), 4)
-    ]
     views = [
-        View("against temperature", [figure]),
-        View("along the text", [figures.lines(apart, "position", "squared distance")]),
+        View("against temperature", [figures.lines(drawn, "temperature", heading)]),
+        View("along the text", [figures.lines(apart, "position", "squared distance between them")]),
     ]
-    method = (
-        f"Two texts of one prompt, position by position, over {found['tokens']} tokens. "
-        f"{_counts(cells)}"
-    )
+    up, down = "Hotter samples stay together", "Hotter samples part sooner"
     return Panel(
         title,
-        trend(_rows(cells, "replica_correlation"), "Their correlation"),
+        claimed(trend(overlap, percent), "the share of matching tokens", up, down),
         views,
-        method,
-        _table(cells, names),
+        f"Two samples of one prompt, position by position over {found['tokens']} tokens; the "
+        f"correlation is of their embeddings. {_counts(cells)}",
+        _table(cells, list(names), {"replica_displacement": along}),
     )
 
 
 def _displacement(title: str, found: Finding) -> Panel:
-    cells, lags, views = found["temperatures"], found["lags"], {}
-    for cell in cells:
-        drawn = [
-            _band("summed walk", lags, cell["walk"]),
-            _band("embeddings", lags, cell["displacement"]),
+    cells, lags = found["temperatures"], found["lags"]
+    names = {"walk": "running sum", "displacement": "embeddings"}
+    nulls = {"shuffled_walk": "shuffled", "markov_walk": "Markov"}
+    drawn = {
+        cell["temperature"]: [
+            _band(name, lags, cell[key], grey=key in nulls) for key, name in (names | nulls).items()
         ]
-        drawn += [
-            _band(f"{name} null", lags, cell[f"{name}_walk"], human=True)
-            for name in ("shuffled", "markov")
-        ]
-        views[cell["temperature"]] = View(
-            figures=[figures.lines(drawn, "tokens apart", "squared displacement", log="xy")]
-        )
-    excess = pd.DataFrame(_rows(cells, "exponent_over_markov")).astype(float)
-    middle = min(cells, key=lambda cell: abs(cell["temperature"] - 1))
-    finding = (
-        f"At T = {middle['temperature']:g} the walk's exponent is "
-        f"{estimate(middle['walk_exponent'])}; it differs "
-        f"from a Markov chain's at {((excess['low'] > 0) | (excess['high'] < 0)).sum()} of "
-        f"{len(cells)} temperatures."
-    )
-    names = {
-        key: key
-        for key in (
-            "displacement_exponent",
-            "walk_exponent",
-            "exponent_over_shuffled",
-            "exponent_over_markov",
-        )
+        for cell in cells
     }
-    method = (
-        "Embeddings are bounded, so their displacement saturates; their running sum does not. "
-        f"An exponent of 1 is diffusion. {_counts(cells)}"
+    every, heading = [one for own in drawn.values() for one in own], "squared distance, log scale"
+    views = {
+        at: View(figures=[figures.lines(own, "tokens apart", heading, log="xy", beside=every)])
+        for at, own in drawn.items()
+    }
+    middle = cells[nearest(list(drawn), 1.0)]
+    own, gap = (
+        pd.Series(middle[key], dtype=float) for key in ("walk_exponent", "exponent_over_shuffled")
     )
-    return slider(title, finding, views, 1.0, method=method, data=_table(cells, names))
+    pace = (
+        "farther than"
+        if gap["low"] > 0
+        else "less far than"
+        if gap["high"] < 0
+        else "about as far as"
+    )
+    finding = (
+        f"At T = {middle['temperature']:g} a text wanders {pace} its tokens shuffled: its "
+        f"exponent is {ranged(own, '{:.2f}'.format)}, against {own['value'] - gap['value']:.2f}."
+    )
+    excess = pd.DataFrame(_rows(cells, "exponent_over_markov")).astype(float)
+    method = (
+        "The running sum of the embeddings is a walk; a random one has an exponent of 1. It "
+        "differs from a Markov chain's, which remembers one token, at "
+        f"{((excess['low'] > 0) | (excess['high'] < 0)).sum()} of "
+        f"{count(len(cells), 'temperature')}. {_counts(cells)}"
+    )
+    exponents = ["displacement_exponent", "walk_exponent"]
+    exponents += ["exponent_over_shuffled", "exponent_over_markov"]
+    data = _table(cells, exponents, dict.fromkeys(names | nulls, lags))
+    return slider(title, finding, views, 1.0, method=method, data=data)
+
+
+def next_token(subject: Subject) -> Panel:
+    return supported("The next token", subject.findings["next_token"], _next_token)
 
 
 def physics(subject: Subject) -> list[Panel]:
     found = subject.findings
     return [
-        supported("The next token", found["next_token"], _next_token),
-        supported("One step, exactly", found["next_token"], _one_step),
+        supported("Heat capacity of the first token", found["next_token"], _one_step),
         supported("Heat capacity of whole texts", found["heat_capacity"], _heat_capacity),
-        supported("Correlation between positions", found["embeddings"], _matrices),
-        supported("Correlation between replicates", found["embeddings"], _replicas),
-        supported("Displacement along a text", found["embeddings"], _displacement),
         supported("Word-class correlations", found["word_class_correlations"], _word_classes),
+        supported("Correlation between positions", found["embeddings"], _matrices),
+        supported("Correlation between samples", found["embeddings"], _replicas),
+        supported("Displacement along a text", found["embeddings"], _displacement),
     ]

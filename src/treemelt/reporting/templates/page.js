@@ -4,9 +4,11 @@ const all = (root, selector) => [...root.querySelectorAll(selector)];
 function select(panel) {
   const inputs = all(panel, ".controls input, .controls select");
   const stops = JSON.parse(panel.dataset.stops);
-  all(panel, "output").forEach((output, i) => { output.value = stops[inputs[i].value]; });
+  all(panel, "output").forEach((output, i) => { output.value = inputs[i].ariaValueText = stops[inputs[i].value]; });
   const key = inputs.map((input) => Number(input.value)).sort((a, b) => a - b).join("-");
   for (const view of all(panel, ".view")) view.hidden = view.dataset.key !== key;
+  const packed = panel.querySelector(".view:not([hidden]) > script");
+  if (packed) packed.outerHTML = packed.textContent; // from our own templates, which escape every text
 }
 
 function setPair(source, temperatures) {
@@ -23,6 +25,7 @@ function setPair(source, temperatures) {
 async function draw(plot) {
   const source = plot.querySelector("script");
   if (!source) return;
+  if (!window.Plotly) (0, eval)(document.getElementById("plotly").textContent);
   const { data, layout } = JSON.parse(source.textContent);
   source.remove();
   await Plotly.newPlot(plot, data, layout, { displayModeBar: false, responsive: true, scrollZoom: false });
@@ -31,29 +34,31 @@ async function draw(plot) {
   }
 }
 
+// A task for each chart, so that input is handled between them. A dragged slider skips the views that it passed.
 const figures = new IntersectionObserver(
-  (entries) => entries.forEach((entry) => entry.isIntersecting && draw(entry.target)),
-  { rootMargin: "300px" },
+  (entries) => entries.forEach(({ isIntersecting, target }) => isIntersecting && setTimeout(() => target.offsetParent && draw(target))),
+  { rootMargin: "400px" },
 );
 const watchFigures = (root) => all(root, ".plot").forEach((plot) => figures.observe(plot));
 
 document.addEventListener("input", ({ target }) => {
   if (target.id === "source") {
-    for (const grid of all(document, "[data-source]")) grid.hidden = Number(grid.dataset.source) !== target.selectedIndex;
+    for (const part of all(document, "[data-source]")) part.hidden = Number(part.dataset.source) !== target.selectedIndex;
   } else if (target.closest(".panel")) {
     select(target.closest(".panel"));
   }
 });
 
 document.addEventListener("click", async ({ target }) => {
+  if (target.matches("nav a")) document.querySelector(target.hash).open = true;
   const format = target.dataset.export;
   if (!format) return;
   const panel = target.closest(".panel");
   for (const plot of all(panel, ".view:not([hidden]) .plot")) {
     await draw(plot);
     const filename = panel.querySelector("h3").textContent;
-    await Plotly.downloadImage(plot, { format, filename, width: 640, height: 400, scale: format === "png" ? 3 : 1 });
+    await Plotly.downloadImage(plot, { format, filename, width: 480, height: plot.layout.height + 70, scale: format === "png" ? 4 : 1 });
   }
 });
 
-addEventListener("beforeprint", () => all(document, ".view:not([hidden]) .plot").forEach(draw));
+addEventListener("beforeprint", () => all(document, ".plot").filter((plot) => plot.checkVisibility()).forEach(draw));
