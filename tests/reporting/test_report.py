@@ -1,3 +1,5 @@
+from xml.etree import ElementTree
+
 import pandas as pd
 import pytest
 from pytest import approx
@@ -97,6 +99,9 @@ def test_a_click_on_the_surface_sets_the_two_sliders(gpt2_run, report, visit):
     cold, hot = ([text["brackets"] for text in cell["texts"]] for cell in (gallery[0], gallery[-1]))
     distances = tm.edit_distances(tm.Forest.from_brackets(cold), tm.Forest.from_brackets(hot))
     assert int(pair.locator(".view:not([hidden]) .distance").inner_text()) in distances
+    with page.expect_download() as download:
+        pair.get_by_text("SVG", exact=True).click()
+    assert "T = 2" in ElementTree.parse(download.value.path()).getroot().itertext()
 
 
 def test_hostile_text_stays_text_in_a_report_of_several_runs_on_a_phone(gpt2_run, visit, tmp_path):

@@ -17,7 +17,7 @@ COLOURS = ("#c2461b", "#1f5fa0", "#2b7d5b", "#7b4aa3", "#8a6a00", "#b03a77", "#1
 GREYS, GREY_DASHES = ("#3d4650", "#737b84"), ("2px,2px", "6px,3px")
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "cross", "star", "triangle-down")
 HEAT = [[0, "#fdf6ec"], [0.5, "#f0a468"], [1, "#7c2408"]]
-HEIGHT, _TOP, _BOTTOM = 250, 34, 40  # pixels
+HEIGHT, _TOP, _BOTTOM = 254, 34, 44  # pixels
 _LABEL_LINE, _LABEL_CHARACTERS = 13, 14
 
 

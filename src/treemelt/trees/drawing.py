@@ -215,7 +215,7 @@ def overlay(
     leaders = "".join(f"M{right[node] + 2:.0f} {y[node]:.0f}H{left - 4:.0f}" for node in lines)
     body = f'<path d="{leaders}" stroke="#a8a8a8" opacity=".3"/>'
     body += "".join(_path(steps, mark) for mark, steps in paths.items() if steps)
-    body += '<g font-size="10" fill-opacity=".8">{}</g>'.format(
+    body += '<g font-size="10" fill-opacity=".9">{}</g>'.format(
         "".join(map(_text, x, [middle + 3.5 for middle in y], captions, [m for _, m in nodes]))
     )
     for words, heading, mark in columns:

@@ -12,7 +12,7 @@ from treemelt.reporting import shading
 from treemelt.reporting.panel import Panel, View, nearest, slider
 from treemelt.reporting.subject import Subject
 from treemelt.reporting.templating import fill
-from treemelt.reporting.wording import count, listed, percent
+from treemelt.reporting.wording import count, listed, percent, sentence
 from treemelt.trees import drawing
 from treemelt.trees.difference import Difference
 from treemelt.trees.forest import Forest
@@ -56,16 +56,18 @@ def overlay(difference: Difference, names: tuple[str, str]) -> Markup:
 def _gallery_finding(rows: pd.DataFrame) -> str:
     if rows["surprisal"].notna().any():
         rows = rows.explode("surprisal").dropna(subset="surprisal")
-        what = "In these texts, the share of tokens that had under a 1% chance"
-        values = rows["surprisal"] > shading.STEPS[1]
+        what = "the share of these tokens that had under a 1% chance"
+        values, claim = rows["surprisal"] > shading.STEPS[1], (1, "Heat lets in unlikely words")
     else:
-        what, values = "The parser's confidence in these trees", rows["confidence"]
+        what = "the parser's confidence in these trees"
+        values, claim = rows["confidence"], (-1, "Heat loosens the grammar")
     means = values.groupby(rows["temperature"], dropna=False).mean().dropna()
     if means.empty:
         return "These texts have no English sentence to draw."
     ends = means.iloc[sorted({0, len(means) - 1})].items()
     each = (percent(value) + (f" at T = {at:g}" if pd.notna(at) else "") for at, value in ends)
-    return f"{what} is {listed(each)}."
+    plain_to_see = claim[0] * (means.iloc[-1] - means.iloc[0]) > 0.2
+    return sentence(f"{claim[1]}: " * bool(plain_to_see) + f"{what} is {listed(each)}")
 
 
 def gallery(subject: Subject, share: float) -> Panel:

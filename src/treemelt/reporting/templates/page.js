@@ -54,9 +54,13 @@ document.addEventListener("click", async ({ target }) => {
   const format = target.dataset.export;
   if (!format) return;
   const panel = target.closest(".panel");
+  const filename = panel.querySelector("h3").textContent;
+  for (const tree of all(panel, ".view:not([hidden]) .tree svg")) {
+    const href = `data:image/svg+xml,${encodeURIComponent(new XMLSerializer().serializeToString(tree))}`;
+    Object.assign(document.createElement("a"), { href, download: `${filename}.svg` }).click();
+  }
   for (const plot of all(panel, ".view:not([hidden]) .plot")) {
     await draw(plot);
-    const filename = panel.querySelector("h3").textContent;
     await Plotly.downloadImage(plot, { format, filename, width: 480, height: plot.layout.height + 70, scale: format === "png" ? 4 : 1 });
   }
 });
