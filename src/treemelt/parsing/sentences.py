@@ -26,6 +26,7 @@ _CLOSERS = regex.compile(r"""(?:["”'’)\]_]| ?\[\d+\])+(?!\w)""")  # a footno
 _LEADS_ON = (" e.g.", "(e.g.", " i.e.", "(i.e.", " cf.", "(cf.", " vs.")
 _CARRIES_ON = regex.compile(r" *(?:[,;:]|\p{Ll}|--|—)")
 _LETTER_OR_DIGIT = regex.compile(r"\w")
+_LATIN = regex.compile(r"[\p{Latin}\p{Inherited} ]+")
 _NOT_FOR_CLD2 = regex.compile(r"[^\p{L}\p{M}]+")
 
 
@@ -43,6 +44,8 @@ def is_english(text: str) -> bool:
     middle = max(len(text) // 2 - 5000, 0)
     letters = _NOT_FOR_CLD2.sub(" ", text[middle : middle + 10_000])
     reliable, size, languages = pycld2.detect(letters, isPlainText=True)
+    # CLD2 counts a loop's bytes only once, but another script is no less foreign for repeating.
+    size = max(size, len(_LATIN.sub("", letters).encode()))
     foreign = sum(share for _, code, share, _ in languages if code not in ("en", "un"))
     return not (reliable and size >= MIN_LANGUAGE_BYTES and foreign > 70)
 
