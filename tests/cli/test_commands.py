@@ -146,6 +146,28 @@ def test_essays_are_shown_beside_the_reference_and_measured_by_your_own_shapes(t
     assert tm.Run.open("run").sentences()["own_gsfm"].nunique() == 1
 
 
+def test_escape_codes_and_markup_stay_text_in_the_terminal_and_the_page(treemelt, tmp_path):
+    hostile = "[red]Go \x1b[2J</script><img onerror=x> {{ 7*7 }}"
+    rows = [
+        {"model": hostile, "text": hostile, "answer": hostile, "temperature": t} for t in (0, 1)
+    ]
+    pd.DataFrame(rows).to_csv(tmp_path / "a.csv", index=False)
+    treemelt("ingest", "a.csv", "--out=run")
+    tree = "(S (X[red] \x1b[2J) (\x1b[2J [red]))"
+    for arguments in (
+        ["report", "run"],
+        ["report", "run", "--csv"],
+        ["recommend", "run", "--goal=accuracy"],
+        ["parse", tree],
+        ["parse", tree, "--format=pretty"],
+        ["diff", tree, "(S (X x))", "--words"],
+    ):
+        shown = treemelt(*arguments)
+        assert "\x1b" not in shown and "[red]" in shown and "\\x1b[2J" in shown, arguments
+    page = (tmp_path / "run/report.html").read_text(encoding="utf-8")
+    assert "<img onerror" not in page and "{{ 7*7 }}" in page
+
+
 def test_a_files_name_given_as_text_is_pointed_out(tmp_path):
     (tmp_path / "book.txt").write_text("Secret.")
     done = run_command("parse", "book.txt", cwd=tmp_path)

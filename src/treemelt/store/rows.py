@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from treemelt.store.delimited import read_delimited
 from treemelt.store.names import column_name
 
 TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet")
+MAX_NESTING = 100  # of lists and objects in a cell
 
 
 class Row(NamedTuple):
@@ -42,6 +44,8 @@ def read_rows(path: str | Path, known: Collection[str], unnamed: Sequence[str] =
         cells = {name_of(name): _cell(value) for name, value in record}
         if len(cells) < len(record):
             raise InputError(f"{place}: two columns have the same name. Rename one.")
+        if _too_deep(cells.values()):
+            raise InputError(f"{place}: a cell is nested over {MAX_NESTING} deep. Leave it out.")
         if any(value is not None for value in cells.values()):
             rows.append(Row(place, cells))
     return rows
@@ -82,6 +86,14 @@ def _cell(value: Any) -> Any:
     if isinstance(value, str):
         return whole_characters(value) if value.strip() else None
     return None if isinstance(value, float) and math.isnan(value) else value
+
+
+def _too_deep(values: Iterable[Any]) -> bool:
+    for _ in range(MAX_NESTING + 1):
+        if not (nested := [value for value in values if isinstance(value, list | dict)]):
+            return False
+        values = chain.from_iterable(v.values() if isinstance(v, dict) else v for v in nested)
+    return True
 
 
 Records = Iterator[tuple[str, Collection[tuple[Any, Any]]]]
