@@ -2,6 +2,7 @@ from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
+from playwright.sync_api import expect
 from pytest import approx
 
 import treemelt as tm
@@ -130,7 +131,7 @@ def test_hostile_text_stays_text_in_a_report_of_several_runs_on_a_phone(gpt2_run
     page.locator("#source").select_option(GPT2)
     assert page.locator("[data-source]:not([hidden])").first.get_attribute("data-source") == "1"
     page.locator("#source").select_option(index=2)  # the essay, which has no temperature
-    assert "tagger is surest of" in page.locator("#confidence").inner_text()
+    expect(page.locator("#confidence [data-source='2']")).to_contain_text("tagger is surest of")
 
 
 @pytest.mark.parametrize(

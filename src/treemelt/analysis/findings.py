@@ -15,7 +15,7 @@ from treemelt.analysis.surface import edit_surface
 from treemelt.analysis.transitions import phases, sampled_here, scaling, transitions
 
 # Raise this when any analysis changes: stored findings are keyed by it.
-VERSION = 2
+VERSION = 3
 
 
 def overview(evidence: Evidence) -> Finding:

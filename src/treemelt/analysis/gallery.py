@@ -6,6 +6,7 @@ from treemelt.analysis.evidence import Detail, Finding, spaced
 
 TEXTS, CHARACTERS, TREE_WORDS = 3, 520, 60
 _LINES, _PROMPT_CHARACTERS = 14, 2000
+_LETTERS = 0.7  # of the characters of prose; formulas and markup have fewer
 _READABLE_WORDS = 10  # of the sentence that is drawn, ideally
 
 
@@ -53,9 +54,11 @@ def _shown(detail: Detail, row: int) -> Finding:
         & (words <= 4 * TREE_WORDS)
     )
     if len(own):
+        prose = [np.mean([c.isalpha() for c in forest.sentences["text"][index]]) for index in own]
         misfit = (
             abs(np.log(words[own] / _READABLE_WORDS))
-            + 3 * (forest.sentences["start"][own] >= len(text))
+            + 2 * (np.array(prose) < _LETTERS)
+            + 3 * (forest.sentences["end"][own] > len(text))
             + 10 * ~detail.counted[own]
             + 20 * (words[own] > TREE_WORDS)
         )

@@ -6,12 +6,12 @@ import numpy as np
 
 from treemelt.analysis.evidence import Finding
 from treemelt.reporting.subject import Subject
-from treemelt.reporting.wording import count, degrees, listed, percent, sentence
+from treemelt.reporting.wording import compared, count, degrees, listed, percent, sentence
 
 MEANINGS = {
     "frozen": "Most samples are the very same text.",
     "looping": "Most texts get stuck on a phrase.",
-    "fluent": "Readable, though it frays towards the ends.",
+    "fluent": "Readable, less so near its edges.",
     "melted": "Sense and grammar fall apart.",
 }
 # The notes on a recommendation follow its reason. As sentences, they must name what they refer to.
@@ -53,7 +53,7 @@ def explanation(answer: Finding) -> tuple[str, str]:
     lead, low, high = sentence(why), answer["low"], answer["high"]
     if answer.get("flat"):
         lead = lead.replace("Here the", "Around here the")
-        lead += f" This run cannot tell {low:g} from {high:g}, so anything in that range will do."
+        lead += f" As far as this run can tell, anything from {low:g} to {high:g} does as well."
     elif low != high:
         notes.append(f"another run could recommend anything from {low:g} to {high:g}")
     caveats = "; ".join(note for note in notes if not note.startswith("the curve is flat"))
@@ -112,8 +112,8 @@ def melting_points(subjects: list[Subject]) -> str:
         for phase in subject.findings["phases"]
         if phase["name"] == "melted"
     )
-    each = [f"T = {degrees(at)} for {name}" for at, name in points]
-    return f"The text melts from {listed(each)}." if each else ""
+    each = [(at, f"T = {degrees(at)} for {name}") for at, name in points]
+    return f"The melting point is {compared(each)}." if each else ""
 
 
 def left_out(subject: Subject) -> str:

@@ -50,7 +50,7 @@ def _sections(subjects: list[Subject]) -> list[Section]:
         ]
 
     sections = [
-        Section("Texts", "The texts", "", [], each(lambda s: [texts.gallery(s, share)])),
+        Section("Texts", "The texts", "", [], each(lambda s: [texts.gallery(s)])),
         Section(
             "Why",
             "Why these temperatures",

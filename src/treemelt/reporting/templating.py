@@ -1,6 +1,8 @@
 """The templates, with everything escaped unless it is marked as our own markup."""
 
+import base64
 import re
+import zlib
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -45,6 +47,7 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {
         "degrees": wording.degrees,
         "excerpt": wording.excerpt,
+        "packed": lambda html: base64.b64encode(zlib.compress(html.encode())).decode(),
         "prose": _prose,
         "finding": _finding,
         "in_full_rows": in_full_rows,

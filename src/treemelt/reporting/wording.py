@@ -58,6 +58,13 @@ def listed(items: Iterable[str]) -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
+def compared(values: list[tuple[float, str]]) -> str:
+    """Each value's words after "is", or of many, only the lowest and the highest."""
+    if len(values) <= 3:
+        return listed(words for _, words in values)
+    return f"between {min(values)[1]} and {max(values)[1]}"
+
+
 def sentence(clause: str) -> str:
     return clause[:1].upper() + clause[1:].rstrip(".") + "."
 

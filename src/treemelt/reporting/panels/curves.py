@@ -13,6 +13,7 @@ from treemelt.reporting.subject import Subject
 from treemelt.reporting.wording import (
     Show,
     claimed,
+    compared,
     count,
     listed,
     percent,
@@ -59,9 +60,12 @@ def _against_temperature(measure: Measure, curves: pd.DataFrame) -> str:
         return claimed(trends[0], words.what, up, down)
     nearest = [rows.loc[(rows["temperature"] - 1).abs().idxmin()] for rows in each]
     same = len({row["temperature"] for row in nearest}) == 1
-    values = listed(
-        f"{show(row['value'])} for {row['name']}" + f" at T = {row['temperature']:g}" * (not same)
-        for row in nearest
+    places = ["" if same else f" at T = {row['temperature']:g}" for row in nearest]
+    values = compared(
+        [
+            (row["value"], f"{show(row['value'])} for {row['name']}{place}")
+            for row, place in zip(nearest, places, strict=True)
+        ]
     )
     what = f"at T = {nearest[0]['temperature']:g}, " * same + words.what
     shared = trends[0].direction * (len({one.direction for one in trends}) == 1)
@@ -86,7 +90,9 @@ def contrasts(names: tuple[str, ...], subject: Subject) -> Iterator[str]:
 def _beside_human(name: str, levels: pd.DataFrame, show: Show) -> str:
     own, human = (levels[levels["grey"] == grey].to_dict("records") for grey in (False, True))
     if len(own) > 1:
-        values = listed(f"{show(row['value'])} for {row['name']}" for row in own)
+        values = compared(
+            [(row["value"], f"{show(row['value'])} for {row['name']}") for row in own]
+        )
         return sentence(f"{terms(name).what} is {values}")
     finding = f"{terms(name).what} is {ranged(own[0], show)}"
     if human:

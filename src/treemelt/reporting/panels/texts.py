@@ -70,8 +70,7 @@ def _gallery_finding(rows: pd.DataFrame) -> str:
     return sentence(f"{claim[1]}: " * bool(plain_to_see) + f"{what} is {listed(each)}")
 
 
-def gallery(subject: Subject, share: float) -> Panel:
-    """`share` is this subject's part of the page's size."""
+def gallery(subject: Subject) -> Panel:
     title, views, shown = (
         "Read it at each temperature" if subject.swept else "Texts and their trees",
         {},
@@ -80,7 +79,7 @@ def gallery(subject: Subject, share: float) -> Panel:
     if not subject.gallery or not subject.gallery[0]["texts"]:
         return Panel(title, "Every request failed, so there is no text. Run the command again.")
     for cell in subject.gallery:
-        texts = cell["texts"][: 3 if share > 0.2 else 2]
+        texts = cell["texts"]
         cards = (text_card(text, _tree(text) if "brackets" in text else None) for text in texts)
         html = Markup('<div class="cards">{}</div>').format(Markup().join(cards))
         views[cell["temperature"]] = View(html=html)
@@ -101,6 +100,7 @@ def gallery(subject: Subject, share: float) -> Panel:
 
 
 def overlays(subject: Subject, share: float) -> Panel:
+    """`share` is this subject's part of the page's size."""
     title = "Two trees, one over the other"
     chosen = {
         cell["temperature"]: min(found, key=lambda text: abs(len(text["brackets"]) - _READABLE))

@@ -41,9 +41,19 @@ const figures = new IntersectionObserver(
 );
 const watchFigures = (root) => all(root, ".plot").forEach((plot) => figures.observe(plot));
 
+async function unpack(part) {
+  const bytes = Uint8Array.from(atob(part.dataset.packed), (character) => character.charCodeAt(0));
+  delete part.dataset.packed;
+  part.innerHTML = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).text();
+  watchFigures(part);
+}
+
 document.addEventListener("input", ({ target }) => {
   if (target.id === "source") {
-    for (const part of all(document, "[data-source]")) part.hidden = Number(part.dataset.source) !== target.selectedIndex;
+    for (const part of all(document, "[data-source]")) {
+      part.hidden = Number(part.dataset.source) !== target.selectedIndex;
+      if (!part.hidden && part.dataset.packed) unpack(part);
+    }
   } else if (target.closest(".panel")) {
     select(target.closest(".panel"));
   }
