@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from scipy.special import softmax
 
 import treemelt as tm
-from tests.support import GPT2, PROSE
+from tests.support import GPT2, PROSE, models
 from treemelt.analysis.transitions import freezing_from_duplicates
 
 
@@ -56,6 +57,16 @@ def test_the_checked_freezing_points_and_melting(gpt2_run):
     assert json.loads((gpt2_run.path / "findings.json").read_text())["transitions"] == found
     estimated = freezing_from_duplicates(gpt2_run.samples())
     assert estimated["low"] <= 0.245 <= estimated["high"]
+
+
+def test_freezing_on_a_prefix_is_exact(gpt2_run, plain_gpt2):
+    found = gpt2_run.findings()["sources"][GPT2]
+    assert [row["tokens"] for row in found["scaling"]["lengths"]] == [10, 20, 40]
+    (row,) = [r for r in found["transitions"]["freezing"]["prompts"] if "happy" in r["prompt"]]
+    greedy = gpt2_run.samples().query("temperature == 0 and prompt == @row['prompt']").iloc[0]
+    lead = plain_gpt2[0](row["prompt"]).input_ids
+    steps = models.log_probabilities(plain_gpt2[1], [*lead, *greedy["token_ids"][:9]])[-10:]
+    assert softmax(steps / row["by_length"][0], axis=1).max(1).prod() == approx(0.5, abs=0.005)
 
 
 def test_freezing_is_exact_with_zero_off_the_grid(tmp_path):

@@ -44,8 +44,8 @@ def test_two_level_heat_capacity_is_schottkys_whatever_the_prompts_add():
 def test_independent_steps_diffuse_and_their_embeddings_saturate():
     vectors, lags = np.random.default_rng(0).normal(size=(40, 64, 16)), np.array([1, 2, 4, 8, 16])
     raw, walk = walks.displacements(vectors, lags)
-    assert walks.exponent(walk, lags).mean() == approx(1, abs=0.03)
-    assert walks.exponent(raw, lags).mean() == approx(0, abs=0.01)
+    assert walks.exponent_terms(walk, lags).mean() == approx(1, abs=0.03)
+    assert walks.exponent_terms(raw, lags).mean() == approx(0, abs=0.01)
     assert raw[0, 2] == approx(((vectors[0, 4:] - vectors[0, :-4]) ** 2).sum(1).mean())
     assert walks.position_correlations(vectors)[3] == approx(np.corrcoef(vectors[3]))
     assert walks.replica_correlations(vectors[[0, 0]]) == approx([1, 1])
@@ -63,7 +63,7 @@ def test_a_markov_chain_matches_its_markov_null_and_not_its_shuffle():
     tokens, rng, lags = markov_chain(400, 64), np.random.default_rng(1), np.array([1, 2, 4, 8])
 
     def exponent(states):
-        return walks.exponent(walks.displacements(np.eye(2)[states], lags)[1].mean(0), lags)
+        return walks.exponent_terms(walks.displacements(np.eye(2)[states], lags)[1], lags).mean()
 
     assert exponent(tokens.ravel()[walks.markov_null(tokens, rng)]) == approx(
         exponent(tokens), abs=0.03

@@ -3,11 +3,18 @@
 import numpy as np
 import pytest
 from pytest import approx
+from scipy.optimize import brentq
 from scipy.special import expit, ndtr
-from scipy.stats import binomtest
+from scipy.stats import binomtest, gamma
 
 from treemelt.stats.classifier import auroc
-from treemelt.stats.features import Inconclusive, as_good_as_best, falls_through, steepest_rise
+from treemelt.stats.features import (
+    Inconclusive,
+    as_good_as_best,
+    falls_through,
+    highest_point,
+    steepest_rise,
+)
 from treemelt.stats.intervals import mean_interval, median_interval, share_interval
 from treemelt.stats.patterns import shared_pattern
 from treemelt.stats.resampling import resample_curve
@@ -62,6 +69,28 @@ def test_a_crossing(prompts):
         for s in range(100)
     ]
     assert covered([falls_through(curve, 0.5, "it") for curve in curves], 0.63) >= 0.9
+
+
+def test_a_crossing_on_a_cliff_beside_a_shelf():
+    def share(t):
+        return 0.35 * expit((0.5 - t) / 0.1) + 0.65 * np.exp(-t / 0.02)
+
+    curves = [simulated(s, share, samples=64, binary=True, grid=GRID[:10]) for s in range(30)]
+    truth = brentq(lambda t: share(t) - 0.5, 0, 1)
+    assert covered([falls_through(curve, 0.5, "it") for curve in curves], truth) >= 0.9
+
+
+def test_the_interval_allows_for_the_windows_drag_on_a_lopsided_peak():
+    found = [
+        steepest_rise(simulated(s, gamma(4, 0.7, 0.1).cdf, noise=0.01), "it")[0] for s in range(30)
+    ]
+    assert np.mean([at.value for at in found]) > 1.02 and covered(found, 1) >= 0.9
+
+
+def test_the_highest_point_and_its_height():
+    curves = [simulated(s, lambda t: 5 * np.exp(-((t - 1.07) ** 2) / 0.5)) for s in range(50)]
+    places, heights = zip(*(highest_point(curve, "it") for curve in curves), strict=True)
+    assert covered(places, 1.07) >= 0.9 and covered(heights, 5) >= 0.9
 
 
 @pytest.mark.parametrize("truth", [lambda t: 0 * t, lambda t: 5 * t], ids=["flat", "straight"])

@@ -11,8 +11,9 @@ from treemelt.analysis.evidence import Detail, Evidence, Finding, attempt
 from treemelt.analysis.goals import TEXT_GOALS, Goal, no_effect, recommend
 from treemelt.analysis.positions import by_position
 from treemelt.analysis.resemblance import distinguishability
+from treemelt.analysis.scaling import scaling
 from treemelt.analysis.surface import edit_surface
-from treemelt.analysis.transitions import phases, sampled_here, scaling, transitions
+from treemelt.analysis.transitions import phases, sampled_here, transitions
 
 # Raise this when any analysis changes: stored findings are keyed by it.
 VERSION = 3
@@ -43,10 +44,11 @@ def source_findings(
 ) -> Finding:
     """`probed` is what needed the model; `pure` says that only temperature shaped the text."""
     words, own = word_table(detail), sampled_here(evidence)
-    found = transitions(evidence, probed.get("freezing") if pure else None)
+    freezing = probed.get("freezing") if pure else None
+    found = transitions(evidence, freezing)
     goals = [*TEXT_GOALS, *["accuracy"] * ("answer" in evidence.texts)]
     analyses: dict[str, Callable[[], Finding]] = {
-        "scaling": lambda: scaling(detail, own),
+        "scaling": lambda: scaling(detail, words, freezing, own),
         "surface": lambda: edit_surface(detail),
         "positions": lambda: by_position(evidence, references),
         "constructions": lambda: constructions(detail.texts, references),

@@ -9,7 +9,7 @@ from treemelt.analysis.evidence import Detail, Finding, clusters, interval, prom
 from treemelt.physics import correlations, walks
 from treemelt.physics.thermodynamics import heat_capacity_terms
 from treemelt.stats.features import Inconclusive
-from treemelt.stats.intervals import Estimate, mean_interval
+from treemelt.stats.intervals import Estimate, critical, mean_interval, skewed_interval
 from treemelt.trees.shapes import CLASS_NAMES
 
 MIN_LENGTH, MAX_LENGTH = 8, 128  # of the prefixes that are compared
@@ -23,9 +23,33 @@ def _by_temperature(texts: pd.DataFrame) -> Iterator[tuple[float, np.ndarray]]:
         yield at, np.flatnonzero(temperature == at)
 
 
-def _mean(values: np.ndarray, cluster: np.ndarray | None = None) -> Finding:
-    known = np.isfinite(values)
-    return interval(mean_interval(values[known], None if cluster is None else cluster[known]))
+def _mean(values: np.ndarray) -> Finding:
+    return interval(mean_interval(values[np.isfinite(values)]))
+
+
+def _widened(terms: np.ndarray, prompt: np.ndarray) -> np.ndarray:
+    """Terms that compare replicates, spread so that an interval over texts has the right width.
+
+    A prompt's n replicates are worth n - 1, since they are measured against each other.
+    """
+    n, worth = len(terms), max(len(terms) - len(np.unique(prompt)), 2)
+    factor = np.sqrt(n / worth) * critical(worth) / critical(n)
+    return np.asarray(terms.mean(0) + (terms - terms.mean(0)) * factor)
+
+
+def covariance_terms(terms: np.ndarray, texts: pd.DataFrame) -> np.ndarray:
+    """Per-text terms of a covariance within each prompt, ready for resampling."""
+    terms, prompt = terms.copy(), prompt_codes(texts)
+    if clusters(texts)[1] == "texts":
+        for own in texts.groupby("temperature").indices.values():
+            terms[own] = _widened(terms[own], prompt[own])
+    return terms
+
+
+def _covariance(terms: np.ndarray, texts: pd.DataFrame) -> Finding:
+    known = np.isfinite(terms)
+    found = skewed_interval(covariance_terms(terms[known], texts[known]), clusters(texts[known])[0])
+    return interval(found if known.sum() > 2 else Estimate(found.value, np.nan, np.nan))
 
 
 def _band(values: np.ndarray) -> Finding:
@@ -59,7 +83,7 @@ def heat_capacity(detail: Detail, exact: bool) -> Finding:
             texts, (energy, surprise, tokens) = detail.texts.iloc[own], sums[own].T
             terms = heat_capacity_terms(energy, surprise, prompt_codes(texts), at) / tokens.mean()
             counts = {"n": int(np.isfinite(terms).sum()), "missing": int(np.isnan(terms).sum())}
-            rows.append({"temperature": at} | _mean(terms, clusters(texts)[0]) | counts)
+            rows.append({"temperature": at} | _covariance(terms, texts) | counts)
     if not any(row["n"] for row in rows):
         raise Inconclusive(
             "This needs two texts or more for each prompt above T = 0. Raise --samples."
@@ -67,29 +91,32 @@ def heat_capacity(detail: Detail, exact: bool) -> Finding:
     return {"curve": rows}
 
 
-def word_class_correlations(detail: Detail, words: pd.DataFrame) -> Finding:
+def class_fluctuations(detail: Detail, words: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The replicated texts that reach a common length, and their word classes' fluctuations."""
     lengths = np.bincount(words["text"], minlength=len(detail.texts))
-    length = _common_length(lengths)
-    starts, codes = (
-        lengths.cumsum() - lengths,
-        pd.Index(CLASS_NAMES).get_indexer(words["word_class"]),
-    )
-    prompt, rows = prompt_codes(detail.texts), []
+    length, texts = _common_length(lengths), detail.texts
+    cell = texts.groupby(["temperature", prompt_codes(texts)]).ngroup().where(lengths >= length)
+    used = np.flatnonzero(cell.notna() & cell.duplicated(keep=False))
+    if not len(used):
+        raise Inconclusive("This needs two texts or more for each prompt. Raise --samples.")
+    codes = pd.Index(CLASS_NAMES).get_indexer(words["word_class"])
+    classes = codes[(lengths.cumsum() - lengths)[used, None] + np.arange(length)]
+    return used, correlations.fluctuations(classes, cell.to_numpy()[used], len(CLASS_NAMES))
+
+
+def word_class_correlations(detail: Detail, words: pd.DataFrame) -> Finding:
+    used, fluctuations = class_fluctuations(detail, words)
+    length, rows = fluctuations.shape[1], []
     for at, own in _by_temperature(detail.texts):
-        used = own[lengths[own] >= length]
-        used = used[np.bincount(prompt[used], minlength=1)[prompt[used]] > 1]
-        if len(used):
-            classes = codes[starts[used, None] + np.arange(length)]
-            fluctuation = correlations.fluctuations(classes, prompt[used], len(CLASS_NAMES))
+        if (here := np.isin(used, own)).any():
+            fluctuation, texts = fluctuations[here], detail.texts.iloc[used[here]]
             spectrum = correlations.power_spectrum(fluctuation)
             rows.append(
-                {"temperature": at, "n": len(used), "missing": len(own) - len(used)}
+                {"temperature": at, "n": len(texts), "missing": len(own) - len(texts)}
                 | {"by_distance": _band(correlations.by_distance(fluctuation)[:, : length // 2])}
                 | {"spectrum": _band(spectrum)}
-                | {"integral": _mean(spectrum[:, 0], clusters(detail.texts.iloc[used])[0])}
+                | {"integral": _covariance(spectrum[:, 0], texts)}
             )
-    if not rows:
-        raise Inconclusive("This needs two texts or more for each prompt. Raise --samples.")
     return {"words": length, "temperatures": rows}
 
 
@@ -112,7 +139,9 @@ def embedding_walks(detail: Detail, embed: Callable[[int, int], np.ndarray], lay
             vectors = np.stack([embed(text, length) for text in used])
             counts = {"temperature": at, "n": len(used), "missing": len(own) - len(long_enough)}
             rows.append(
-                counts | _along(tokens, vectors, lags, rng) | _across(tokens, vectors, prompt[used])
+                counts
+                | _along(tokens, vectors, lags, rng)
+                | _across(tokens, vectors, prompt[used], lags)
             )
     return {"layer": layer, "tokens": length, "lags": lags, "temperatures": rows}
 
@@ -127,31 +156,34 @@ def _along(
         "position_correlation": _mean(matrix[:, ~np.eye(tokens.shape[1], dtype=bool)].mean(1)),
         "displacement": _band(raw),
         "walk": _band(walk),
-        "displacement_exponent": _mean(walks.exponent(raw, lags)),
-        "walk_exponent": _mean(walks.exponent(walk, lags)),
+        "displacement_exponent": _mean(walks.exponent_terms(raw, lags)),
+        "walk_exponent": _mean(walks.exponent_terms(walk, lags)),
     }
     for name, null in (("shuffled", walks.shuffled_null), ("markov", walks.markov_null)):
         null_walk = walks.displacements(flat[null(tokens, rng)], lags)[1]
-        excess = walks.exponent(walk, lags) - walks.exponent(null_walk, lags)
+        excess = walks.exponent_terms(walk, lags) - walks.exponent_terms(null_walk, lags)
         found |= {f"{name}_walk": _band(null_walk), f"exponent_over_{name}": _mean(excess)}
     return found
 
 
-def _across(tokens: np.ndarray, vectors: np.ndarray, prompt: np.ndarray) -> Finding:
+def _across(
+    tokens: np.ndarray, vectors: np.ndarray, prompt: np.ndarray, lags: np.ndarray
+) -> Finding:
     groups = [own for name in np.unique(prompt) if (own := prompt == name).sum() > 1]
     if not groups:
         return {}
 
-    def of_pairs(values: list[np.ndarray]) -> Finding:
+    def of_pairs(measure: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:
         # Each text also moves its partners' values, which doubles the error.
-        return _mean(np.concatenate([own.mean() + 2 * (own - own.mean()) for own in values]))
+        found = [measure(values[own]) for own in groups]
+        doubled = np.concatenate([2 * own - own.mean(0) for own in found])
+        return _widened(doubled, prompt[np.any(groups, 0)])
 
+    walk = of_pairs(walks.replica_displacement, vectors.cumsum(1))
     return {
-        "replica_correlation": of_pairs(
-            [walks.replica_correlations(vectors[own]) for own in groups]
-        ),
-        "replica_overlap": of_pairs([walks.replica_overlaps(tokens[own]) for own in groups]),
-        "replica_displacement": _band(
-            np.vstack([walks.replica_displacement(vectors[own]) for own in groups])
-        ),
+        "replica_correlation": _mean(of_pairs(walks.replica_correlations, vectors)),
+        "replica_overlap": _mean(of_pairs(walks.replica_overlaps, tokens)),
+        "replica_displacement": _band(of_pairs(walks.replica_displacement, vectors)),
+        "replica_walk": _band(walk),
+        "replica_walk_exponent": _mean(walks.exponent_terms(walk[:, lags - 1], lags)),
     }

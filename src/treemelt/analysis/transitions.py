@@ -1,27 +1,24 @@
 """Where a model freezes, loops, melts and loses its syntax."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from treemelt.analysis.evidence import (
-    Detail,
     Evidence,
     Finding,
     attempt,
-    curve_of,
     interval,
     require_prompts,
 )
 from treemelt.measures import shipped
-from treemelt.measures.wording import ends_in_loop
 from treemelt.stats.features import Inconclusive, crossing, falls_through, steepest_rise
 from treemelt.stats.intervals import MIN_PROMPTS, Estimate, median_interval, wilson
 
 NAMES = ("freezing", "looping", "melting", "syntax")
-_LOOPS = "the share of texts that end in a loop"
+LOOPS = "the share of texts that end in a loop"
 
 
 def transitions(evidence: Evidence, exact_freezing: Finding | None) -> dict[str, Finding]:
@@ -40,12 +37,12 @@ def transitions(evidence: Evidence, exact_freezing: Finding | None) -> dict[str,
             lambda: freezing_from_duplicates(evidence.texts),
         ),
         "looping": (
-            f"where {_LOOPS} falls through one half",
-            lambda: _located(falls_through(evidence.curve("loop_rate"), 0.5, _LOOPS)),
+            f"where {LOOPS} falls through one half",
+            lambda: located(falls_through(evidence.curve("loop_rate"), 0.5, LOOPS)),
         ),
         "melting": (
             f"the steepest rise of {melts[1]}",
-            lambda: _located(steepest_rise(evidence.curve(melts[0]), melts[1])[0]),
+            lambda: located(steepest_rise(evidence.curve(melts[0]), melts[1])[0]),
         ),
         "syntax": (
             "where parser confidence is halfway between human text and the same words shuffled",
@@ -56,7 +53,7 @@ def transitions(evidence: Evidence, exact_freezing: Finding | None) -> dict[str,
         methods["freezing"] = (
             "where half of the samples equal the greedy text, exact per prompt; "
             "median over prompts",
-            lambda: _exact_freezing(exact_freezing),
+            lambda: _exact_freezing(exact_freezing, evidence.texts["prompt"].nunique()),
         )
     written = evidence.texts["status"] == "ok"
     behind = {"melting": melts[0], "syntax": "parser_confidence"}
@@ -86,17 +83,19 @@ def _melting_measure(evidence: Evidence) -> tuple[str, str]:
     return "non_word_rate", "the non-word rate"
 
 
-def _located(estimate: Estimate) -> Finding:
+def located(estimate: Estimate) -> Finding:
     return interval(estimate, "temperature")
 
 
-def _halfway() -> float:
+def halfway_confidence() -> float:
     return float(np.mean(list(shipped.statistics()["confidence"].values())))
 
 
 def _syntax(evidence: Evidence) -> Finding:
-    found = falls_through(evidence.curve("parser_confidence"), _halfway(), "parser confidence")
-    return _located(found) | {"anchors": shipped.statistics()["confidence"]}
+    found = falls_through(
+        evidence.curve("parser_confidence"), halfway_confidence(), "parser confidence"
+    )
+    return located(found) | {"anchors": shipped.statistics()["confidence"]}
 
 
 def _spread(points: np.ndarray) -> list[float]:
@@ -104,14 +103,26 @@ def _spread(points: np.ndarray) -> list[float]:
     return list(np.quantile(points, [0, 0.25, 0.5, 0.75, 1], method="nearest"))
 
 
-def _exact_freezing(found: Finding) -> Finding:
-    table = pd.DataFrame(found["prompts"])
-    points = table["freezing"].astype(float).fillna(np.inf).to_numpy()
-    return _located(median_interval(points)) | {
-        "onset": table["onset"].astype(float).median(),
-        "spread": _spread(points),
-        "text_length": table["tokens"].median(),
+def median_freezing(points: Iterable[float | None]) -> Finding:
+    """Over prompts. None stands for a greedy text that no temperature unseats."""
+    return located(median_interval(_unbounded(points)))
+
+
+def _unbounded(points: Iterable[float | None]) -> np.ndarray:
+    return np.array([np.inf if point is None else point for point in points])
+
+
+def _exact_freezing(found: Finding, prompts: int) -> Finding:
+    points, onsets = ([row[key] for row in found["prompts"]] for key in ("freezing", "onset"))
+    onset = median_interval(_unbounded(onsets))
+    return median_freezing(points) | {
+        "onset": onset.value,
+        "onset_low": onset.low,
+        "onset_high": onset.high,
+        "spread": _spread(_unbounded(points)),
+        "text_length": np.median([row["tokens"] for row in found["prompts"]]),
         "prompts": found["prompts"],
+        "prompts_left_out": prompts - len(points),
     }
 
 
@@ -148,56 +159,9 @@ def freezing_from_duplicates(texts: pd.DataFrame) -> Finding:
             f"Samples part from the greedy text off the grid. Add temperatures {side}."
         )
     after = np.searchsorted(grid, value)  # duplicates place it no finer than the grid does
-    return _located(Estimate(value, min(low, grid[after - 1]), max(high, grid[after]))) | {
+    return located(Estimate(value, min(low, grid[after - 1]), max(high, grid[after]))) | {
         "spread": _spread(points[:, 0])
     }
-
-
-def scaling(detail: Detail, own_traces: bool) -> Finding:
-    """The transitions on prefixes of the same samples. A true one sharpens as texts lengthen."""
-    traces = [trace for trace in detail.traces if trace]
-    if not own_traces or not traces:
-        raise Inconclusive("This needs the traces of sampling. Sample a local model.")
-    texts = detail.texts[[trace is not None for trace in detail.traces]]
-    longest = int(np.median([len(trace.entropy) for trace in traces]))
-    rows: list[Finding] = []
-    for length in sorted({max(longest // part, 1) for part in (4, 2, 1)}):
-        ids = [trace.token_ids[:length].tolist() for trace in traces]
-        entropy = [trace.entropy[:length].mean() for trace in traces]
-        rows.append({"tokens": length} | _on_prefixes(texts, ids, entropy))
-    return {"lengths": rows, "verdict": _verdict([row["melting"] for row in rows])}
-
-
-def _on_prefixes(texts: pd.DataFrame, ids: list[list[int]], entropy: list[float]) -> Finding:
-    def melting() -> Finding:
-        where, slope = steepest_rise(curve_of(texts, entropy), "the entropy rate")
-        return _located(where) | {"slope": interval(slope)}
-
-    loops = [ends_in_loop(row) for row in ids]
-    return {
-        "looping": attempt(
-            lambda: _located(falls_through(curve_of(texts, loops), 0.5, _LOOPS)), temperature=None
-        ),
-        "melting": attempt(melting, temperature=None),
-    }
-
-
-def _verdict(peaks: list[Finding]) -> str:
-    found = [peak for peak in peaks if peak["temperature"] is not None]
-    if len(found) < 2:
-        return "Melting was found at fewer than two lengths, so its change with length is unknown."
-    short, long = found[0], found[-1]
-    drifts = long["high"] < short["low"] or long["low"] > short["high"]
-    place = (
-        f"drifts from {short['temperature']:.2f} to {long['temperature']:.2f}"
-        if drifts
-        else "stays in place"
-    )
-    if long["slope"]["low"] > short["slope"]["high"]:
-        return f"As texts lengthen, melting sharpens, as a phase transition would, and {place}."
-    return (
-        f"As texts lengthen, melting {place} and does not clearly sharpen: it may be a crossover."
-    )
 
 
 def phases(evidence: Evidence, found: dict[str, Finding]) -> list[Finding]:
@@ -212,7 +176,7 @@ def phases(evidence: Evidence, found: dict[str, Finding]) -> list[Finding]:
     loops, sound = (evidence.curve(name).value for name in ("loop_rate", "parser_confidence"))
     frozen = at["freezing"] or grid[0]
     looping = at["looping"] or (grid[-1] if (loops[-1:] > 0.5).any() else frozen)
-    broken = at["syntax"] or (grid[0] if (sound[:1] < _halfway()).any() else grid[-1])
+    broken = at["syntax"] or (grid[0] if (sound[:1] < halfway_confidence()).any() else grid[-1])
     edges = [grid[0], frozen, looping, min(broken, at["melting"] or grid[-1]), grid[-1]]
     stretches = pairwise(np.maximum.accumulate(edges).clip(grid[0], grid[-1]))
     confidence, rows = evidence.per_text("parser_confidence"), []

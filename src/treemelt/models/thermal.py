@@ -1,6 +1,6 @@
 """A model's distributions as a function of temperature, from one forward pass."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -15,22 +15,24 @@ ONSET_ENTROPY = 0.01  # nats: entropy "leaves zero" here
 _TOKENS_AT_A_TIME = 50_000
 
 
-def _summed_partitions(scorer: TextScorer, readings: Sequence[Reading]) -> list[list[np.ndarray]]:
-    """Per reading, summed over its tokens: the gap, and log Z and the mean gap along the ladder."""
+def _partitions(scorer: TextScorer, readings: Sequence[Reading]) -> Iterator[np.ndarray]:
+    """Per reading, a row a token: the gap, then log Z and the mean gap along the ladder."""
     batch = np.cumsum([len(reading.ids) for reading in readings]) // _TOKENS_AT_A_TIME
-    sums = []
     for number in np.unique(batch):
         chosen = [readings[index] for index in np.flatnonzero(batch == number).tolist()]
-        found = scorer.read(chosen, statistics.partition, 1 + 2 * len(LADDER))
-        sums += [np.split(values.sum(0), [1, 1 + len(LADDER)]) for values in found]
-    return sums
+        yield from scorer.read(chosen, statistics.partition, 1 + 2 * len(LADDER))
+
+
+def _summed(partition: np.ndarray) -> list[np.ndarray]:
+    """The gap, log Z and the mean gap, over all the tokens."""
+    return np.split(partition.sum(0), [1, 1 + len(LADDER)])
 
 
 def temperatures(
     scorer: TextScorer, readings: Sequence[Reading], pool: Sequence[int]
 ) -> pd.DataFrame:
     """The maximum-likelihood temperature of each pool of readings; pools are numbered from 0."""
-    sums = _summed_partitions(scorer, readings)
+    sums = [_summed(partition) for partition in _partitions(scorer, readings)]
     rows: list[tuple[float, float, float, int, str | None]] = []
     for members in pd.DataFrame({"pool": pool}).groupby("pool").indices.values():
         gap, log_z, mean_gap = (np.sum([sums[m][part] for m in members], 0) for part in range(3))
@@ -45,15 +47,22 @@ def temperatures(
     return pd.DataFrame(rows, columns=["temperature", "low", "high", "tokens", "reason"])
 
 
-def freezing_points(scorer: TextScorer, greedy: Sequence[Reading]) -> pd.DataFrame:
-    """Per greedy text: where half of all samples equal it, and the `onset`, where 99% do."""
+def freezing_points(
+    scorer: TextScorer, greedy: Sequence[Reading], lengths: Sequence[int]
+) -> pd.DataFrame:
+    """Per greedy text: where half of all samples equal it, and the `onset`, where 99% do.
+
+    `by_length` has the first of these for each of `lengths` of its first tokens.
+    """
+
+    def point(partition: np.ndarray, chance: float = 0.5) -> float:
+        return greedy_temperature(_summed(partition)[1], chance)
+
     rows = [
-        (greedy_temperature(log_z, 0.5), greedy_temperature(log_z, 0.99), len(ids) - first)
-        for (ids, first), (_, log_z, _) in zip(
-            greedy, _summed_partitions(scorer, greedy), strict=True
-        )
+        (point(path), point(path, 0.99), len(path), [point(path[:length]) for length in lengths])
+        for path in _partitions(scorer, greedy)
     ]
-    return pd.DataFrame(rows, columns=["freezing", "onset", "tokens"])
+    return pd.DataFrame(rows, columns=["freezing", "onset", "tokens", "by_length"])
 
 
 def _next_step(prompts: Sequence[list[int]]) -> list[Reading]:
@@ -63,7 +72,7 @@ def _next_step(prompts: Sequence[list[int]]) -> list[Reading]:
 def entropy_onsets(scorer: TextScorer, prompts: Sequence[list[int]]) -> np.ndarray:
     """Per prompt, the temperature at which the next token's entropy leaves zero."""
     onsets = []
-    for _, log_z, mean_gap in _summed_partitions(scorer, _next_step(prompts)):
+    for _, log_z, mean_gap in map(_summed, _partitions(scorer, _next_step(prompts))):
         log_entropy = np.log((log_z + mean_gap / LADDER).clip(min=1e-30))
         onsets.append(-1 / np.interp(np.log(ONSET_ENTROPY), log_entropy, -1 / LADDER))
     return np.array(onsets)

@@ -8,7 +8,7 @@ def fluctuations(classes: np.ndarray, prompt: np.ndarray, count: int) -> np.ndar
 
     Scaled so that mean products are unbiased covariances. Each prompt needs two texts or more.
     """
-    indicators = np.eye(count)[classes]
+    indicators = np.eye(count, dtype=np.float32)[classes]
     for name in np.unique(prompt):
         own = indicators[prompt == name]
         indicators[prompt == name] = (own - own.mean(0)) * np.sqrt(len(own) / (len(own) - 1))

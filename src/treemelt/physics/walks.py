@@ -30,7 +30,8 @@ def replica_overlaps(tokens: np.ndarray) -> np.ndarray:
 
 def replica_displacement(vectors: np.ndarray) -> np.ndarray:
     """(texts, positions) mean squared distance from each replicate to the others."""
-    n, spread = len(vectors), ((vectors - vectors.mean(0)) ** 2).sum(-1)
+    apart = vectors - vectors[0]  # so that identical replicates give exactly 0
+    n, spread = len(vectors), ((apart - apart.mean(0)) ** 2).sum(-1)
     return np.asarray((spread + spread.mean(0)) * n / (n - 1))
 
 
@@ -53,13 +54,22 @@ def displacements(vectors: np.ndarray, lags: np.ndarray) -> tuple[np.ndarray, np
     """
     steps = vectors - vectors.mean((0, 1))
     gram = (steps @ steps.swapaxes(1, 2)).astype(float)
-    return squared_displacement(gram, lags), squared_displacement(gram.cumsum(1).cumsum(2), lags)
+    kept = 1 - lags / steps[..., 0].size  # of a diffusion's displacement, once its mean is removed
+    walk = squared_displacement(gram.cumsum(1).cumsum(2), lags) / kept
+    return squared_displacement(gram, lags), walk
 
 
-def exponent(displacement: np.ndarray, lags: np.ndarray) -> np.ndarray:
-    """The slope of log displacement on log lag: 1 for diffusion, 0 when confined, 2 for drift."""
-    x = np.log(lags) - np.log(lags).mean()
-    return np.asarray(np.log(displacement + 1e-30) @ x / (x @ x))
+def exponent_terms(displacement: np.ndarray, lags: np.ndarray) -> np.ndarray:
+    """(texts,) terms whose mean is the slope of log mean displacement on log lag.
+
+    That is 1 for diffusion, 0 when confined and 2 for drift. The terms are each text's first-order
+    effect on it. Lags at which no text has moved are left out; NaN if fewer than two remain.
+    """
+    moved = displacement.mean(0) > 0
+    if moved.sum() < 2:
+        return np.full(len(displacement), np.nan)
+    mean, x = displacement[:, moved].mean(0), np.log(lags[moved]) - np.log(lags[moved]).mean()
+    return np.asarray((np.log(mean) + displacement[:, moved] / mean) @ x / (x @ x))
 
 
 def shuffled_null(tokens: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 
 from treemelt.analysis.evidence import Detail, Evidence, Finding, attempt, spaced
 from treemelt.analysis.physics import embedding_walks
+from treemelt.analysis.scaling import token_prefixes
 from treemelt.core.keys import digest
 from treemelt.core.settings import Settings
 from treemelt.core.sweep import Prompt, Request
@@ -53,9 +54,8 @@ def probe(
     for sample in writer.write([Request(Prompt(p), 0.0, 0, 0) for p in prompts if p not in greedy]):
         assert sample.trace
         greedy[sample.request.prompt.text] = sample.trace.token_ids.tolist()
-    points = thermal.freezing_points(
-        scorer, [Reading(encode(p) + greedy[p], len(encode(p))) for p in prompts]
-    )
+    paths = [Reading(encode(p) + greedy[p], len(encode(p))) for p in prompts]
+    points = thermal.freezing_points(scorer, paths, token_prefixes(detail))
 
     def embed(text: int, length: int) -> np.ndarray:
         trace = detail.traces[text]

@@ -1,9 +1,10 @@
-"""Where a noisy curve crosses a level, rises fastest, or cannot be told from its best."""
+"""Where a noisy curve crosses a level, peaks, rises fastest, or cannot be told from its best."""
 
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.integrate import cumulative_trapezoid
 from scipy.optimize import isotonic_regression
 from scipy.special import ndtr
 
@@ -53,24 +54,39 @@ def falls_through(curve: Curve, level: float, what: str) -> Estimate:
     if np.quantile(cold.mean(1) - hot.mean(1), 0.005) <= 0:
         raise Inconclusive(f"No transition: {what} does not clearly fall. Add samples.")
     value = crossing(grid, curve.value, level)
-    low, high = np.quantile([crossing(grid, draw, level) for draw in curve.draws], [0.025, 0.975])
-    # The more of the fall that lies between two grid points, the less we know of where in there.
-    after = int(np.searchsorted(-fitted, -level))
-    blind = ((fitted[after - 1] - fitted[after]) / (fitted[0] - fitted[-1])) ** 2
-    return Estimate(
-        value,
-        max(value - np.hypot(max(value - low, 0), blind * (value - grid[after - 1])), grid[0]),
-        min(value + np.hypot(max(high - value, 0), blind * (grid[after] - value)), grid[-1]),
-    )
+    places = np.linspace(0, 1, len(curve.draws))
+    draws = [
+        _possible_crossing(grid, falling(draw), level, place)
+        for draw, place in zip(curve.draws, places, strict=True)
+    ]
+    low, high = np.quantile(draws, [0.025, 0.975])
+    return Estimate(value, min(low, value), max(high, value))
 
 
-def smoothed_slopes(curve: Curve) -> Curve:
+def _possible_crossing(grid: np.ndarray, fitted: np.ndarray, level: float, place: float) -> float:
+    """The crossing, moved towards a `place` from 0 to 1 in its step as far as the grid is blind.
+
+    It is blind where one step holds most of the fall, or is far steeper than those beside it.
+    """
+    straight = float(np.interp(-level, -fitted, grid))
+    step = int(np.searchsorted(-fitted, -level)) - 1
+    if not 0 <= step < len(grid) - 1:
+        return straight
+    falls, widths = -np.diff(fitted), np.diff(grid)
+    slopes = falls / widths
+    beside = slopes[abs(np.arange(len(falls)) - step) == 1]
+    cliff = 1 - beside.sum() / max(len(beside), 1) / slopes[step]
+    blind = max(falls[step] / falls.sum(), cliff) ** 2
+    return float(straight + blind * (grid[step] + place * widths[step] - straight))
+
+
+def smoothed_slopes(curve: Curve, stretch: float = 1) -> Curve:
     """The slope under a Gaussian window, on a fine grid."""
     grid, steps = curve.temperature, np.diff(curve.temperature)
     middles = grid[:-1] + steps / 2
     fine = np.unique(np.linspace(grid[:-1], grid[1:], max(400 // len(steps), 2) | 1))
     width = np.maximum(0.55 * np.interp(fine, middles, steps), min(SMOOTHING, np.ptp(grid) / 10))
-    window = np.diff(ndtr((grid - fine[:, None]) / width[:, None]))
+    window = np.diff(ndtr((grid - fine[:, None]) / (stretch * width[:, None])))
     operator = (window / window.sum(1, keepdims=True) / steps).T
     value, draws = np.diff(curve.value) @ operator, np.diff(curve.draws) @ operator
     return replace(curve, temperature=fine, value=value, draws=draws)
@@ -78,40 +94,69 @@ def smoothed_slopes(curve: Curve) -> Curve:
 
 def steepest_rise(curve: Curve, what: str) -> tuple[Estimate, Estimate]:
     """The temperature at which the curve rises fastest, and its slope there."""
+    return _summit(curve, f"the slope of {what}")
+
+
+def highest_point(curve: Curve, what: str) -> tuple[Estimate, Estimate]:
+    """The temperature at which a positive curve peaks under the same window, and its height."""
     require_points(curve, 4)
-    grid, slope = curve.temperature, smoothed_slopes(curve)
-    noise = slope.draws - slope.value
-    error = np.maximum(noise.std(0), 1e-9 * (abs(curve.value).max() + 1e-9))
+    value, draws = (
+        cumulative_trapezoid(values, curve.temperature, initial=0)
+        for values in (curve.value, curve.draws)
+    )
+    return _summit(replace(curve, value=value, draws=draws), what)
+
+
+def past_first_fall(curve: Curve) -> Curve:
+    """The curve from where it first turns upward; all of it if that leaves too little."""
+    start = next(iter(np.flatnonzero(np.diff(curve.value)[:-2] > 0)), 0)
+    return replace(
+        curve,
+        temperature=curve.temperature[start:],
+        value=curve.value[start:],
+        draws=curve.draws[:, start:],
+    )
+
+
+def _summit(integral: Curve, what: str) -> tuple[Estimate, Estimate]:
+    """The place and height of the top of `what`, which is the slope of `integral`."""
+    require_points(integral, 4)
+    grid, fine = integral.temperature, smoothed_slopes(integral)
+    noise = fine.draws - fine.value
+    error = np.maximum(noise.std(0), 1e-9 * (abs(fine.value).max() + 1e-9))
     # The peak was picked from many points, so it must clear the largest noise among them all.
     margin = max(np.quantile((noise / error).max(1), 0.99), 3) * error
-    clear = slope.value > margin
+    clear = fine.value > margin
     if not clear.any():
-        raise Inconclusive(f"No transition: {what} does not clearly rise at any temperature.")
-    peak = int(np.where(clear, slope.value, -np.inf).argmax())
-    value = float(slope.temperature[peak])
+        raise Inconclusive(f"No transition: {what} is not clearly above 0 at any temperature.")
+    peak = int(np.where(clear, fine.value, -np.inf).argmax())
+    value = float(fine.temperature[peak])
     if not grid[1] <= value <= grid[-2]:
         edge = grid[0] if value < grid[1] else grid[-1]
         span = (edge / 2, edge) if value < grid[1] else (edge, edge + 1)
         more = f"from {span[0]:g} to {span[1]:g}" if edge else f"between 0 and {grid[1]:g}"
         raise Inconclusive(
-            f"The steepest rise of {what} lies at the edge of the grid. Add temperatures {more}."
+            f"The peak in {what} lies at the edge of the grid. Add temperatures {more}."
         )
     for side in (slice(peak), slice(peak, None)):
-        gentlest = np.arange(len(error))[side][(slope.value + margin)[side].argmin()]
-        lead = slope.draws[:, peak] - slope.draws[:, gentlest]
-        if lead.mean() - _CLEAR_LEAD * lead.std() <= 0.05 * slope.value[peak]:
-            raise Inconclusive(f"No transition: {what} rises with no clear steepest point.")
-    peaks = slope.temperature[np.where(clear, slope.draws, -np.inf).argmax(1)]
+        lowest = np.arange(len(error))[side][(fine.value + margin)[side].argmin()]
+        lead = fine.draws[:, peak] - fine.draws[:, lowest]
+        if lead.mean() - _CLEAR_LEAD * lead.std() <= 0.05 * fine.value[peak]:
+            raise Inconclusive(f"No transition: {what} has no clear peak.")
+    peaks = fine.temperature[np.where(clear, fine.draws, -np.inf).argmax(1)]
     low, high = np.quantile(peaks, [0.025, 0.975])
     after = int(np.searchsorted(grid, value, "right"))
     blind = (grid[after] - grid[after - 1]) / 4  # a grid shows nothing finer than its step
+    # The window drags a lopsided peak, and one of twice the variance drags it as far again.
+    wider = np.where(clear, smoothed_slopes(integral, 2**0.5).value, -np.inf)
+    drag = np.clip(fine.temperature[wider.argmax()] - value, -SMOOTHING, SMOOTHING)
     return (
         Estimate(
             value,
-            value - np.hypot(max(value - low, 0), blind),
-            value + np.hypot(max(high - value, 0), blind),
+            value - np.hypot(max(value - low, 0), blind) - max(drag, 0),
+            value + np.hypot(max(high - value, 0), blind) - min(drag, 0),
         ),
-        Estimate(float(slope.value[peak]), *slope.bounds()[:, peak]),
+        Estimate(float(fine.value[peak]), *fine.bounds()[:, peak]),
     )
 
 

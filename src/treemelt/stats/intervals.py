@@ -38,6 +38,17 @@ def mean_interval(values: np.ndarray, cluster: np.ndarray | None = None) -> Esti
     return Estimate(mean, mean - margin, mean + margin)
 
 
+def skewed_interval(values: np.ndarray, cluster: np.ndarray) -> Estimate:
+    """As `mean_interval`, longer on the side of the values' tail by Johnson's (1978) correction."""
+    mean, low, high = mean_interval(values, cluster)
+    if not high > low:
+        return Estimate(mean, low, high)
+    residual = np.bincount(np.unique(cluster, return_inverse=True)[1], values - mean)
+    t, skew = critical(len(residual)), (residual**3).sum() / (residual**2).sum() ** 1.5
+    shift = float(skew * (2 * t**2 + 1) / 6 * (high - mean) / t)
+    return Estimate(mean, low + min(shift, 0), high + max(shift, 0))
+
+
 def wilson(share: float, n: float, z: float = Z) -> Estimate:
     centre = (share + z**2 / (2 * n)) / (1 + z**2 / n)
     margin = z / (1 + z**2 / n) * np.sqrt(share * (1 - share) / n + z**2 / (4 * n**2))
