@@ -1,20 +1,24 @@
-"""Where further samples would narrow the transitions most."""
+"""Where further samples would narrow the widest of the transitions' intervals."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
+from treemelt.analysis.evidence import Evidence, Finding
 from treemelt.analysis.transitions import transitions
 from treemelt.core.grid import parse_grid
 from treemelt.core.sweep import Sweep
 from treemelt.measures.catalogue import BUILT_IN
 from treemelt.pipeline.measuring import Measuring
 from treemelt.pipeline.stages import Instruments
+from treemelt.stats.features import SMOOTHING
 from treemelt.store.directory import RunDirectory
 
-STEP = 0.05
-# Grid steps on each side. A slope needs a wider stretch of the curve than a crossing does.
-REACH = {"melting": 3, "looping": 1, "syntax": 1}
+BUDGET = 2  # further texts, for each of the sweep's own
+# How far to each side an estimate reads the curve. A crossing reads only its two neighbours.
+REACH = {"melting": 2.5 * SMOOTHING, "looping": 0, "syntax": 0}
 _MEASURES = (
     "entropy",
     "loop_rate",
@@ -25,28 +29,62 @@ _MEASURES = (
 )
 
 
-def refinement(run: RunDirectory, sweep: Sweep) -> Sweep | None:
-    """A fine grid around each transition, with twice the samples.
-
-    It depends on the sweep's own texts alone, so the same command asks for the same again.
-    """
+def measured(run: RunDirectory) -> Evidence:
+    """The sampled texts, with only the measures that transitions are read from."""
     evidence = Measuring(run, Instruments()).evidence([BUILT_IN[name] for name in _MEASURES])
-    found = transitions(
-        evidence.where(evidence.texts["id"].isin([r.id for r in sweep.requests()])), None
-    )
-    wanted = [
-        (round(at / STEP) + step) * STEP
-        for name, reach in REACH.items()
-        if (at := found[name]["temperature"]) is not None
-        for step in range(-reach, reach + 1)
-    ]
-    inside = [
-        at
-        for at in np.round(wanted, 6)
-        if max(sweep.temperatures[0], STEP) <= at <= sweep.temperatures[-1]
-    ]
-    return (
-        replace(sweep, temperatures=parse_grid(inside), samples=2 * sweep.samples)
-        if inside
-        else None
-    )
+    return evidence.where(evidence.texts["source"] == run.manifest["source"])
+
+
+def refinement(run: RunDirectory, sweep: Sweep) -> Sweep | None:
+    return next(refinements(sweep, lambda: measured(run)), None)
+
+
+def refinements(sweep: Sweep, evidence: Callable[[], Evidence]) -> Iterator[Sweep]:
+    """Sweeps to sample in turn; `evidence()` must have the texts of each before the next.
+
+    Each doubles the samples near the transition with the widest interval, until `BUDGET` is spent.
+    They depend on these sweeps' own texts alone, so the same command asks for the same again.
+    """
+    samples = dict.fromkeys(sweep.temperatures, sweep.samples)
+    left = BUDGET * sum(samples.values())  # for each prompt
+    while True:
+        found = transitions(_asked_for(evidence(), sweep, samples), None)
+        if not (near := _near_the_widest(found, np.array(sorted(samples)))):
+            return
+        have = np.array([samples.get(at, 0) for at in near])
+        doubled = int(2 * np.median(have[have > 0]))
+        costs = (np.arange(doubled + 1)[:, None] - have).clip(min=0).sum(1)
+        level = int(np.flatnonzero(costs <= left)[-1])
+        if not costs[level]:
+            return
+        left -= costs[level]
+        wanted = tuple(at for at, count in zip(near, have, strict=True) if count < level)
+        samples |= dict.fromkeys(wanted, level)
+        yield replace(sweep, temperatures=wanted, samples=level)
+
+
+def _asked_for(evidence: Evidence, sweep: Sweep, samples: dict[float, int]) -> Evidence:
+    """The first `samples[temperature]` texts of each of the sweep's prompts."""
+    texts = evidence.texts
+    early = texts["replicate"] < texts["temperature"].map(samples)
+    return evidence.where(early & texts["prompt"].isin([prompt.text for prompt in sweep.prompts]))
+
+
+def _near_the_widest(found: dict[str, Finding], grid: np.ndarray) -> tuple[float, ...]:
+    located = [name for name in REACH if found[name]["temperature"] is not None]
+    if not located:
+        return ()
+    widest = max(located, key=lambda name: found[name]["high"] - found[name]["low"])
+    return parse_grid(at for at in _near(found[widest], REACH[widest], grid) if at > 0)
+
+
+def _near(at: Finding, reach: float, grid: np.ndarray) -> list[float]:
+    """The grid points that the estimate rests on, and the middle of any step that limits it."""
+    value, width = at["temperature"], at["high"] - at["low"]
+    after = int(np.searchsorted(grid, value).clip(1, len(grid) - 1))
+    low = min(at["low"], value - reach, grid[after - 1])
+    high = max(at["high"], value + reach, grid[after])
+    points: list[float] = grid[(low <= grid) & (grid <= high)].tolist()
+    coarse = [step for step in pairwise(points) if step[1] - step[0] > 2 * SMOOTHING]
+    own = [(grid[after - 1], grid[after])] * bool(grid[after] - grid[after - 1] > 0.9 * width)
+    return points + [(cold + hot) / 2 for cold, hot in coarse + own]
