@@ -23,8 +23,8 @@ def _by_temperature(texts: pd.DataFrame) -> Iterator[tuple[float, np.ndarray]]:
         yield at, np.flatnonzero(temperature == at)
 
 
-def _mean(values: np.ndarray) -> Finding:
-    return interval(mean_interval(values[np.isfinite(values)]))
+def _mean(values: np.ndarray, low: float = -np.inf, high: float = np.inf) -> Finding:
+    return interval(Estimate(*np.clip(mean_interval(values[np.isfinite(values)]), low, high)))
 
 
 def _widened(terms: np.ndarray, prompt: np.ndarray) -> np.ndarray:
@@ -153,7 +153,9 @@ def _along(
     raw, walk = walks.displacements(vectors, lags)
     found = {
         "matrix": matrix.mean(0)[:MATRIX_POSITIONS, :MATRIX_POSITIONS].astype(float).round(3),
-        "position_correlation": _mean(matrix[:, ~np.eye(tokens.shape[1], dtype=bool)].mean(1)),
+        "position_correlation": _mean(
+            matrix[:, ~np.eye(tokens.shape[1], dtype=bool)].mean(1), -1, 1
+        ),
         "displacement": _band(raw),
         "walk": _band(walk),
         "displacement_exponent": _mean(walks.exponent_terms(raw, lags)),
@@ -181,8 +183,8 @@ def _across(
 
     walk = of_pairs(walks.replica_displacement, vectors.cumsum(1))
     return {
-        "replica_correlation": _mean(of_pairs(walks.replica_correlations, vectors)),
-        "replica_overlap": _mean(of_pairs(walks.replica_overlaps, tokens)),
+        "replica_correlation": _mean(of_pairs(walks.replica_correlations, vectors), -1, 1),
+        "replica_overlap": _mean(of_pairs(walks.replica_overlaps, tokens), 0, 1),
         "replica_displacement": _band(of_pairs(walks.replica_displacement, vectors)),
         "replica_walk": _band(walk),
         "replica_walk_exponent": _mean(walks.exponent_terms(walk[:, lags - 1], lags)),
