@@ -218,7 +218,7 @@ def test_study_files(tmp_path):
         ('model = "m"\nsamples = "3"', "Write a whole number"),
         ('model = "m"\ntop_p = true', "Write a number"),
         ('model = "m"\nseed = 1\nSeed = 2', "seed twice"),
-        ('model = "m"\nout = ""', "leaves out empty"),
+        ('model = "m"\nout = ""', "'out' no value"),
         ("seed = 1", "no model"),
     ):
         with pytest.raises(tm.InputError, match=cause):

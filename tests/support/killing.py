@@ -17,6 +17,7 @@ from pathlib import Path
 
 import pandas as pd
 import torch
+from pytest import approx
 
 import treemelt as tm
 from treemelt.store import journal
@@ -78,13 +79,21 @@ def attempt(model, out, rng):
     return stage if status else None
 
 
+def leaves(value):
+    if not isinstance(value, dict | list):
+        return [value]
+    parts = [*value, *value.values()] if isinstance(value, dict) else value
+    return [leaf for part in parts for leaf in leaves(part)]
+
+
 def assert_same(run, whole):
+    """To within rounding, which in any model depends on the batch."""
     for table in ("samples", "texts", "sentences", "curves"):
         found, expected = getattr(run, table)(), getattr(whole, table)()
-        # The sentence encoder's rounding depends on the batch; its vectors are kept in float16.
         pd.testing.assert_frame_equal(found, expected, atol=1e-4, obj=table)
     assert [tree.brackets() for tree in run.trees()] == [tree.brackets() for tree in whole.trees()]
-    assert run.findings() == whole.findings()
+    for found, expected in zip(leaves(run.findings()), leaves(whole.findings()), strict=True):
+        assert found == (approx(expected, 1e-4, 1e-4) if isinstance(expected, float) else expected)
     assert run.manifest["shards"] == run.directory.shards()
     assert (run.path / "report.html").exists() and not list(run.path.rglob("*.partial"))
 

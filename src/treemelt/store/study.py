@@ -44,7 +44,7 @@ def _options(path: str | Path) -> dict[str, Any]:
         if type(value) not in types:
             raise InputError(f"{path} sets {name} to {value!r:.60}. Write {wanted}.")
         if value == "" and name != "system":
-            raise InputError(f"{path} leaves {name} empty. Fill it in, or delete that line.")
+            raise InputError(f"{path} gives {name!r} no value. Fill it in, or delete that line.")
         options[name] = value
     return options
 
