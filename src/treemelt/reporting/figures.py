@@ -156,7 +156,9 @@ def _name_the_lines(layout: dict[str, Any], coloured: list[tuple[Series, str]], 
             ends.append((name, colour, *known[-1].tolist()))
     if not ends:
         return
-    heights = np.array([_LABEL_LINE * len(text) + 2 for text, *_ in ends])
+    heights = np.array(
+        [_LABEL_LINE * len(text) + (2 if len(text) == 1 else 8) for text, *_ in ends]
+    )
     layout["height"] = max(layout["height"], int(heights.sum()) + _TOP + _BOTTOM)
     room, (low, high) = layout["height"] - _TOP - _BOTTOM, layout["yaxis"]["range"]
     scale, (left, right) = room / (high - low), layout["xaxis"]["range"]

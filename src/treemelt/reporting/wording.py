@@ -85,10 +85,8 @@ class Trend(NamedTuple):
 
 def _above(higher: pd.DataFrame, lower: pd.DataFrame) -> bool:
     """Whether one stretch of a curve clearly lies above another, on average."""
-    variances = [
-        (((part["high"] - part["low"]) / (2 * Z)) ** 2).mean(skipna=False) / len(part)
-        for part in (higher, lower)
-    ]
+    margins = higher["value"] - higher["low"], lower["high"] - lower["value"]  # on the facing sides
+    variances = [((margin / Z) ** 2).mean(skipna=False) / len(margin) for margin in margins]
     return bool(higher["value"].mean() - lower["value"].mean() > _CLEAR * sum(variances) ** 0.5)
 
 

@@ -170,12 +170,14 @@ def _replicas(title: str, found: Finding) -> Panel:
         return Panel(title, "This needs two texts or more for each prompt. Raise --samples.")
     drawn = [figures.series(name, _rows(cells, key)) for key, name in names.items()]
     heading, along = "likeness of two samples at one position", np.arange(1, found["tokens"] + 1)
-    apart = _some(
-        [cell for cell in cells if "replica_overlap" in cell], "replica_displacement", along
-    )
+    paired = [cell for cell in cells if "replica_overlap" in cell]
+    curves = dict.fromkeys(("replica_displacement", "replica_walk"), along)
+    apart, summed = (_some(paired, key, along) for key in curves)
+    walk = figures.lines(summed, "position", "squared distance between their running sums")
     views = [
         View("against temperature", [figures.lines(drawn, "temperature", heading)]),
         View("along the text", [figures.lines(apart, "position", "squared distance between them")]),
+        View("as two walks", [walk]),
     ]
     up, down = "Hotter samples stay together", "Hotter samples part sooner"
     return Panel(
@@ -184,7 +186,7 @@ def _replicas(title: str, found: Finding) -> Panel:
         views,
         f"Two samples of one prompt, position by position over {found['tokens']} tokens; the "
         f"correlation is of their embeddings. {_counts(cells)}",
-        _table(cells, list(names), {"replica_displacement": along}),
+        _table(cells, [*names, "replica_walk_exponent"], curves),
     )
 
 

@@ -62,6 +62,14 @@ def transitions(subject: Subject) -> Panel:
     )
 
 
+def _change(found: Finding) -> str:
+    if found["drifts"] is None:
+        return "Found at one length only."
+    moves = "Moves with length" if found["drifts"] else "Does not clearly move"
+    sharpens = {True: "; sharpens", False: "; does not clearly sharpen", None: ""}
+    return f"{moves}{sharpens[found['sharpens']]}."
+
+
 def _by_length(scale: Scale, texts: int, title: str, found: Finding) -> Panel:
     rows = [
         {"transition": name, "tokens": length["tokens"]}
@@ -74,7 +82,7 @@ def _by_length(scale: Scale, texts: int, title: str, found: Finding) -> Panel:
     located = {row["transition"] for row in rows if row["temperature"] is not None}
     if not located:
         return Panel(title, found["lengths"][-1]["melting"]["reason"])
-    names = {name: words for name, words in _PEAKS.items() if name in located}
+    changes = {name: _change(found["changes"][name]) for name in _PEAKS if name in located}
     unknown = [words for name, words in _PEAKS.items() if name not in located]
     method = (
         "The same texts, cut to a quarter and to a half. A true phase transition sharpens as texts "
@@ -82,9 +90,19 @@ def _by_length(scale: Scale, texts: int, title: str, found: Finding) -> Panel:
         f"Up to {count(texts, 'text')}; 95% intervals."
     )
     if unknown:
-        method += f" Not found at any length: {listed(unknown)}."
-    view = View(html=fill("lengths.html", found=found, names=names, scale=scale))
-    return Panel(title, found["verdict"], [view], method, pd.DataFrame(rows), width="full")
+        method += f" Not found at any length: {'; '.join(unknown)}."
+    view = View(
+        html=fill(
+            "lengths.html", lengths=found["lengths"], names=_PEAKS, changes=changes, scale=scale
+        )
+    )
+    finding = {
+        True: f"Melting behaves like one: {found['verdict'][0].lower()}{found['verdict'][1:]}",
+        False: "This run cannot show it: melting does not clearly sharpen as texts lengthen, so it "
+        "may be a gradual crossover.",
+        None: found["verdict"],
+    }[found["changes"]["melting"]["sharpens"]]
+    return Panel(title, finding, [view], method, pd.DataFrame(rows), width="full")
 
 
 def by_length(subject: Subject) -> Panel:
