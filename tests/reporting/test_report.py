@@ -7,7 +7,7 @@ from pytest import approx
 
 import treemelt as tm
 from tests.support import GPT2, PROSE
-from treemelt.reporting.wording import rounded
+from treemelt.reporting.wording import degrees, rounded
 
 MOVE_EVERY_CONTROL = """async () => {
   document.querySelectorAll("details").forEach((section) => { section.open = true; });
@@ -63,6 +63,10 @@ def test_the_report_shows_pythons_numbers(gpt2_run, report, visit, tmp_path):
     assert set(page.evaluate(MOVE_EVERY_CONTROL)) == {1}
     assert page.evaluate(MISPLACED) == []
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+    longest = gpt2_run.findings()["sources"][GPT2]["scaling"]["lengths"][-1]
+    shown = f"{longest['tokens']} tokens: {degrees(longest['melting']['temperature'])} ("
+    assert shown in panel(page, "Is it a true phase transition?").inner_text()
 
     curve = panel(page, "Entropy rate")
     assert curve.locator(".plot").evaluate("plot => plot.data.at(-1).y") == approx(
