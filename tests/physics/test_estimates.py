@@ -78,6 +78,16 @@ def test_random_tokens_diffuse_along_texts_and_across_replicates():
         assert covered([at[name] for at in found], truth) >= 0.9, name
 
 
+@pytest.mark.parametrize(
+    ("budget", "texts", "length"), [(np.inf, 24, 32), (512, 8, 32), (96, 4, 12)]
+)
+def test_walks_keep_within_a_budget_of_tokens(budget, texts, length):
+    rng = np.random.default_rng(0)
+    detail = two_level(rng, [0.5, 1], 4, 8, 32)
+    found = physics.embedding_walks(detail, lambda _, n: rng.normal(size=(n, 4)), "final", budget)
+    assert [(at["n"], found["tokens"]) for at in found["temperatures"]] == [(texts, length)] * 2
+
+
 def test_freezing_from_duplicates_holds_the_exact_point():
     rng, texts = np.random.default_rng(0), table(np.arange(11) / 10, 1, 16)
     chance = expit(1 / texts["temperature"].clip(lower=1e-3)) ** 40
@@ -105,6 +115,9 @@ def test_schottkys_peaks_are_crossovers_and_a_critical_point_sharpens():
         assert longest[name]["temperature"] == approx(exact, abs=0.05)
         assert not changes[name]["sharpens"] and not changes[name]["drifts"]
     assert longest["heat_capacity"]["low"] < 0.417 < longest["heat_capacity"]["high"]
-    assert "may be a crossover" in found["verdict"]
+    assert (
+        changes["melting"]["growth"]["value"] == approx(1)
+        and "may be a crossover" in found["verdict"]
+    )
     assert longest["susceptibility"]["temperature"] == approx(0.6, abs=0.03)
     assert changes["susceptibility"]["sharpens"] and changes["freezing"]["drifts"] is None

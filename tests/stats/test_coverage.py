@@ -13,6 +13,7 @@ from treemelt.stats.features import (
     as_good_as_best,
     falls_through,
     highest_point,
+    later_peak,
     steepest_rise,
 )
 from treemelt.stats.intervals import mean_interval, median_interval, share_interval
@@ -89,8 +90,19 @@ def test_the_interval_allows_for_the_windows_drag_on_a_lopsided_peak():
 
 def test_the_highest_point_and_its_height():
     curves = [simulated(s, lambda t: 5 * np.exp(-((t - 1.07) ** 2) / 0.5)) for s in range(50)]
-    places, heights = zip(*(highest_point(curve, "it") for curve in curves), strict=True)
+    places, heights, _ = zip(*(highest_point(curve, "it") for curve in curves), strict=True)
     assert covered(places, 1.07) >= 0.9 and covered(heights, 5) >= 0.9
+
+
+def test_a_peak_is_found_past_a_higher_start():
+    def shape(bump):
+        return simulated(
+            0, lambda t: 20 * np.exp(-5 * t) + bump * np.sin(t * np.pi / 2.4) ** 8, noise=0.3
+        )
+
+    assert covered([later_peak(shape(3), "it").place], 1.19)
+    with pytest.raises(Inconclusive, match="no clear peak after"):
+        later_peak(shape(0), "it")
 
 
 @pytest.mark.parametrize("truth", [lambda t: 0 * t, lambda t: 5 * t], ids=["flat", "straight"])

@@ -13,7 +13,7 @@ from treemelt.stats.intervals import Estimate, critical, mean_interval, skewed_i
 from treemelt.trees.shapes import CLASS_NAMES
 
 MIN_LENGTH, MAX_LENGTH = 8, 128  # of the prefixes that are compared
-WALKS = 24  # texts per temperature
+FEWEST_WALKS, WALKS = 4, 24  # texts per temperature
 MATRIX_POSITIONS = 32
 
 
@@ -120,20 +120,24 @@ def word_class_correlations(detail: Detail, words: pd.DataFrame) -> Finding:
     return {"words": length, "temperatures": rows}
 
 
-def embedding_walks(detail: Detail, embed: Callable[[int, int], np.ndarray], layer: str) -> Finding:
-    """`embed(text, length)` gives the (length, width) vectors of a text's first tokens."""
+def embedding_walks(
+    detail: Detail, embed: Callable[[int, int], np.ndarray], layer: str, budget: float = np.inf
+) -> Finding:
+    """`embed(text, length)` gives the (length, width) vectors of a text's first tokens.
+
+    To keep within a `budget` of tokens, it follows fewer texts, and then less of each.
+    """
     lengths = np.array([len(trace.token_ids) if trace else 0 for trace in detail.traces])
-    length, prompt = _common_length(lengths), prompt_codes(detail.texts)
-    lags, rng, rows = (
-        np.unique(np.geomspace(1, length // 2, 10).astype(int)),
-        np.random.default_rng(0),
-        [],
-    )
+    share = budget / max(len(list(_by_temperature(detail.texts))), 1)
+    length = int(np.clip(share / FEWEST_WALKS, MIN_LENGTH, _common_length(lengths)))
+    count = int(np.clip(share / length, FEWEST_WALKS, WALKS))
+    lags = np.unique(np.geomspace(1, length // 2, 10).astype(int))
+    prompt, rng, rows = prompt_codes(detail.texts), np.random.default_rng(0), []
     for at, own in _by_temperature(detail.texts):
         long_enough = own[lengths[own] >= length]
         # Replicates of a few prompts, rather than one text from each of many.
         rank = pd.Series(long_enough).groupby(prompt[long_enough]).cumcount().to_numpy()
-        used = long_enough[np.lexsort((prompt[long_enough], rank // 6))][:WALKS]
+        used = long_enough[np.lexsort((prompt[long_enough], rank // max(count // 4, 2)))][:count]
         if len(used):
             tokens = np.stack([detail.traces[text].token_ids[:length] for text in used])
             vectors = np.stack([embed(text, length) for text in used])

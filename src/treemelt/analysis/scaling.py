@@ -5,6 +5,7 @@ A phase transition sharpens as texts lengthen, and settles in place. A crossover
 
 from collections.abc import Callable
 from functools import cache, partial
+from math import isclose
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,10 @@ from treemelt.measures.wording import ends_in_loop
 from treemelt.physics.correlations import power_spectrum
 from treemelt.stats.features import (
     Inconclusive,
+    Summit,
     falls_through,
     highest_point,
-    past_first_fall,
+    later_peak,
     steepest_rise,
 )
 from treemelt.stats.intervals import Estimate
@@ -34,7 +36,7 @@ SUBJECTS = {
     "fisher_information": "the peak of Fisher information",
     "susceptibility": "the peak of word-class susceptibility",
 }
-_LEAST_DRIFT = 0.02  # of the temperature; exact values differ by less and mean the same
+_LEAST_CHANGE = 0.02  # relative; exact values can differ by less and mean the same
 
 
 def token_prefixes(detail: Detail) -> list[int]:
@@ -77,8 +79,9 @@ def scaling(
     return {"lengths": rows, "changes": changes, "verdict": changes["melting"]["verdict"]}
 
 
-def _peak(found: tuple[Estimate, Estimate], height: str = "height") -> Finding:
-    return located(found[0]) | {height: interval(found[1])}
+def _peak(found: Summit, height: str = "height") -> Finding:
+    """The `summit` is for `_change`, which takes it out."""
+    return located(found.place) | {height: interval(found.height), "summit": found}
 
 
 def _from_traces(detail: Detail, length: int) -> dict[str, Callable[[], Finding]]:
@@ -101,36 +104,38 @@ def _from_traces(detail: Detail, length: int) -> dict[str, Callable[[], Finding]
         ),
         # Near ties between tokens make it soar towards T = 0, which would hide any other peak.
         "fisher_information": lambda: _peak(
-            highest_point(past_first_fall(curve(variance / warm**4)), "the Fisher information")
+            later_peak(curve(variance / warm**4), "the Fisher information")
         ),
     }
-
-
-def _height(at: Finding) -> Finding:
-    return dict(at.get("slope") or at.get("height") or {})
 
 
 def _change(subject: str, by_length: list[Finding]) -> Finding:
     """From the shortest length at which it was found to the longest. A crossing has no height."""
     found = [at for at in by_length if at["temperature"] is not None]
+    summits = [at.pop("summit") for at in found if "summit" in at]
+    change: Finding = dict.fromkeys(("drifts", "sharpens", "growth"))
     if len(found) < 2:
-        verdict = (
-            f"How {subject} changes with length is unknown: it was found at under two lengths."
-        )
-        return {"drifts": None, "sharpens": None, "verdict": verdict}
+        unknown = f"How {subject} changes with length is unknown: it was not found at two lengths."
+        return change | {"verdict": unknown}
     short, long = found[0], found[-1]
-    gap = max(short["low"] - long["high"], long["low"] - short["high"])
-    drifts = gap > _LEAST_DRIFT * short["temperature"]
+    apart = short["low"] > long["high"] or long["low"] > short["high"]
+    change["drifts"] = apart and not isclose(
+        long["temperature"], short["temperature"], rel_tol=_LEAST_CHANGE
+    )
     verdict = f"As texts lengthen, {subject} " + (
         f"drifts from {short['temperature']:.3g} to {long['temperature']:.3g}"
-        if drifts
+        if change["drifts"]
         else "does not clearly move"
     )
-    before, after = (_height(at) for at in (short, long))
-    sharpens = after["low"] > before["high"] if before else None
-    if sharpens:
-        growth = after["value"] / before["value"]
-        verdict += f" and sharpens {growth:.1f}-fold, as a phase transition would"
-    elif sharpens is not None:
-        verdict += " and does not clearly sharpen: it may be a crossover"
-    return {"drifts": drifts, "sharpens": sharpens, "verdict": f"{verdict}."}
+    if summits:
+        # Curves of the same texts are resampled alike, so their draws are paired.
+        low, high = np.quantile(summits[-1].draws / summits[0].draws, [0.025, 0.975])
+        growth = Estimate(summits[-1].height.value / summits[0].height.value, low, high)
+        change |= {"growth": interval(growth), "sharpens": low > 1 + _LEAST_CHANGE}
+        verdict += (
+            f", and it sharpens {growth.value:.2f}-fold ({low:.2f} to {high:.2f}), as a phase "
+            "transition would"
+            if change["sharpens"]
+            else ", and it does not clearly sharpen: it may be a crossover"
+        )
+    return change | {"verdict": f"{verdict}."}

@@ -18,6 +18,7 @@ from treemelt.stats.features import Inconclusive
 
 # A prompt's greedy path costs about as much as three texts, so these keep it a small share.
 TEXTS_PER_GREEDY_PATH, FEWEST_PATHS, MOST_PATHS = 40, 8, 200
+SHARE_READ_AGAIN = 0.125  # of the tokens: a final embedding costs about as much as sampling did
 NEXT_TOKEN_PROMPTS, TOP_TOKENS = 4, 10
 
 
@@ -66,7 +67,8 @@ def probe(
     def walks() -> Finding:
         if not model.has_embeddings:
             raise Inconclusive("This kind of model has no embeddings.")
-        return embedding_walks(detail, embed, layer)
+        budget = texts["tokens"].sum() * SHARE_READ_AGAIN if layer == "final" else np.inf
+        return embedding_walks(detail, embed, layer, budget)
 
     shown = prompts[:NEXT_TOKEN_PROMPTS]
     return {

@@ -92,12 +92,18 @@ def smoothed_slopes(curve: Curve, stretch: float = 1) -> Curve:
     return replace(curve, temperature=fine, value=value, draws=draws)
 
 
-def steepest_rise(curve: Curve, what: str) -> tuple[Estimate, Estimate]:
+class Summit(NamedTuple):
+    place: Estimate
+    height: Estimate
+    draws: np.ndarray  # of the height
+
+
+def steepest_rise(curve: Curve, what: str) -> Summit:
     """The temperature at which the curve rises fastest, and its slope there."""
     return _summit(curve, f"the slope of {what}")
 
 
-def highest_point(curve: Curve, what: str) -> tuple[Estimate, Estimate]:
+def highest_point(curve: Curve, what: str) -> Summit:
     """The temperature at which a positive curve peaks under the same window, and its height."""
     require_points(curve, 4)
     value, draws = (
@@ -107,18 +113,19 @@ def highest_point(curve: Curve, what: str) -> tuple[Estimate, Estimate]:
     return _summit(replace(curve, value=value, draws=draws), what)
 
 
-def past_first_fall(curve: Curve) -> Curve:
-    """The curve from where it first turns upward; all of it if that leaves too little."""
+def later_peak(curve: Curve, what: str) -> Summit:
+    """The highest point after the curve first turns upward, if it begins by falling."""
     start = next(iter(np.flatnonzero(np.diff(curve.value)[:-2] > 0)), 0)
-    return replace(
-        curve,
-        temperature=curve.temperature[start:],
-        value=curve.value[start:],
-        draws=curve.draws[:, start:],
-    )
+    if not start:
+        return highest_point(curve, what)
+    rest = {name: getattr(curve, name)[..., start:] for name in ("temperature", "value", "draws")}
+    try:
+        return highest_point(replace(curve, **rest), what)
+    except Inconclusive:
+        raise Inconclusive(f"No transition: {what} falls, and has no clear peak after.") from None
 
 
-def _summit(integral: Curve, what: str) -> tuple[Estimate, Estimate]:
+def _summit(integral: Curve, what: str) -> Summit:
     """The place and height of the top of `what`, which is the slope of `integral`."""
     require_points(integral, 4)
     grid, fine = integral.temperature, smoothed_slopes(integral)
@@ -150,13 +157,14 @@ def _summit(integral: Curve, what: str) -> tuple[Estimate, Estimate]:
     # The window drags a lopsided peak, and one of twice the variance drags it as far again.
     wider = np.where(clear, smoothed_slopes(integral, 2**0.5).value, -np.inf)
     drag = np.clip(fine.temperature[wider.argmax()] - value, -SMOOTHING, SMOOTHING)
-    return (
+    return Summit(
         Estimate(
             value,
             value - np.hypot(max(value - low, 0), blind) - max(drag, 0),
             value + np.hypot(max(high - value, 0), blind) - min(drag, 0),
         ),
         Estimate(float(fine.value[peak]), *fine.bounds()[:, peak]),
+        fine.draws[:, peak],
     )
 
 
