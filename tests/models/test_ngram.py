@@ -21,7 +21,7 @@ def test_every_distribution_sums_to_one(tmp_path, order):
     ids = scorer.model.tensor(
         [scorer.model.vocabulary.encode_prompt("He told me zebra the old man", False)]
     )
-    assert scorer.model.forward(ids).logits.exp().sum(-1).numpy() == approx(1, abs=1e-5)
+    assert scorer.model.forward(ids).logits.exp().sum(-1).cpu().numpy() == approx(1, abs=1e-5)
     seen, scrambled = scorer.score(["The water was calm", "calm was water The"])["logprob"]
     assert seen == approx(scrambled) if order == 1 else seen > scrambled
 

@@ -35,9 +35,11 @@ class LocalModel:
         self.vocabulary = Vocabulary(load(AutoTokenizer, name), self.module.generation_config)
         self.arguments = inspect.signature(self.module.forward).parameters
         self.has_embeddings = not isinstance(self.module, ngram.NgramModel)
-        self._own_attention = self.module.config._attn_implementation
 
         config = self.module.config.get_text_config()
+        # transformers 5.17 leaves a soft cap out of its fused attention, in silence.
+        capped = getattr(config, "attn_logit_softcapping", None)
+        self._own_attention = "eager" if capped else self.module.config._attn_implementation
         self.context: int = getattr(config, "max_position_embeddings", None) or _UNLIMITED
         self.bytes_per_token = 8 * config.hidden_size * config.num_hidden_layers
         # Texts up to this many tokens can take the tree path; longer ones take the model's own.

@@ -106,7 +106,7 @@ def _on_tree(model: LocalModel, windows: list[_Window]) -> Iterator[tuple[Predic
 def _plainly(model: LocalModel, windows: list[_Window]) -> Iterator[tuple[Predictions, np.ndarray]]:
     """In stretches. A recurrent state can only take one token at a time, so it starts over."""
     for ids, first, text, start in windows:
-        read, past = 0, {}
+        read, past = 0, dict[str, object]()
         for begin in range(first, len(ids), _PLAIN_LOGITS):
             tokens = model.tensor(ids[begin : begin + _PLAIN_LOGITS])
             n = len(tokens)
