@@ -1,6 +1,7 @@
 """Claims A1 to A7 of Gu (2023), on real GPT-3.5 answers and on SmolLM2."""
 
 import argparse
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,9 @@ import treemelt as tm
 from treemelt.analysis.evidence import Evidence, curve_of
 from treemelt.reporting.panel import estimate, number
 from treemelt.stats.resampling import Curve
+from treemelt.stats.zipf import zipf_misfit
 from treemelt.store.study import read_study
+from treemelt.trees.shapes import shapes
 
 FLAT_UP_TO, MEDIUM, HIGH = 1.25, 1.0, 1.5
 
@@ -56,6 +59,19 @@ def first_departure(evidence: Evidence, measure: str) -> str:
     return ", ".join(f"{at:g}" for at in sorted(apart)) or "none"
 
 
+def misfits(run: tm.Run) -> str:
+    """Kolmogorov's distance of the ranked shapes from Zipf's law, and from a geometric one."""
+    sentences = run.sentences()
+    distinct = sentences["counted"] & ~sentences["text"].duplicated()
+    counts = np.array(
+        [n for _, n in Counter(shapes(run.trees()[distinct.to_numpy()])).most_common()]
+    )
+    rank, share = np.arange(1, len(counts) + 1), counts / counts.sum()
+    geometric = (1 - 1 / (rank @ share)) ** rank
+    control = abs(np.cumsum(share - geometric / geometric.sum())).max()
+    return f"misfit {number(zipf_misfit(counts))}, against {number(control)} for a geometric law"
+
+
 def claims(run: tm.Run) -> None:
     ((name, evidence),) = run.results.sources.items()
     found, texts = run.findings()["sources"][name], evidence.texts
@@ -89,7 +105,7 @@ def claims(run: tm.Run) -> None:
     for kind in ("positive", "neutral", "negative"):
         curve = evidence.curve(f"{kind}_sentiment")
         print(f"A5 {kind}:", change(curve, MEDIUM), "|", change(curve))
-    print("A6 exponent:", estimate(found["zipf"]), "misfit:", number(found["zipf"]["misfit"]))
+    print("A6 exponent:", estimate(found["zipf"]), misfits(run))
     for measure in ("gsfm", "gsfm_adjusted"):
         print(
             f"A7 {measure} departs at:",
