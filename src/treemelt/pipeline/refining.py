@@ -55,7 +55,7 @@ def refinements(sweep: Sweep, evidence: Callable[[], Evidence]) -> Iterator[Swee
         doubled = int(2 * np.median(have[have > 0]))
         costs = (np.arange(doubled + 1)[:, None] - have).clip(min=0).sum(1)
         level = int(np.flatnonzero(costs <= left)[-1])
-        if not costs[level]:
+        if not costs[level] or level < sweep.samples:  # a thin new point would only add noise
             return
         left -= costs[level]
         wanted = tuple(at for at, count in zip(near, have, strict=True) if count < level)
