@@ -1,3 +1,4 @@
+from copy import deepcopy
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -7,6 +8,8 @@ from pytest import approx
 
 import treemelt as tm
 from tests.support import GPT2, PROSE
+from treemelt.reporting.opening import phases
+from treemelt.reporting.subject import Subject
 from treemelt.reporting.wording import degrees, rounded
 
 MOVE_EVERY_CONTROL = """async () => {
@@ -156,6 +159,18 @@ def test_thin_runs_get_a_report_that_says_what_to_add(tmp_path, rows):
     run = tm.ingest(tmp_path / "a.jsonl", tmp_path / "run")
     assert "<code>--scorer MODEL</code>" in tm.report(run).read_text(encoding="utf-8")
     assert run.findings()["transitions"]["melting"]["temperature"] is None
+
+
+def test_the_looping_example_is_not_the_frozen_text_again(gpt2_run):
+    results = gpt2_run.results
+    analysis = deepcopy(results.analyses[GPT2])
+    loops = next(cell["loops"] for cell in analysis["gallery"] if len(cell["loops"]) > 1)
+    analysis["findings"]["phases"] = [
+        {"name": name, "example": loops[0]} for name in ("frozen", "looping")
+    ]
+    frozen, looping = phases(Subject(GPT2, results.curves, {}, results.findings, **analysis))
+    assert frozen["example"]["text"] != looping["example"]["text"]
+    assert gpt2_run.texts().set_index("text")["loop_rate"][looping["example"]["text"]].all()
 
 
 def test_notebook_views_escape_their_text(gpt2_run, scorer):

@@ -16,7 +16,7 @@ from treemelt.analysis.surface import edit_surface
 from treemelt.analysis.transitions import phases, sampled_here, transitions
 
 # Raise this when any analysis changes: stored findings are keyed by it.
-VERSION = 5
+VERSION = 6
 
 
 def overview(evidence: Evidence) -> Finding:

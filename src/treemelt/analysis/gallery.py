@@ -1,11 +1,13 @@
 """The texts and trees that a report shows at each temperature."""
 
 import numpy as np
+import pandas as pd
 
 from treemelt.analysis.evidence import Detail, Finding, spaced
 
 TEXTS, CHARACTERS, TREE_WORDS = 3, 520, 60
-_LINES, _PROMPT_CHARACTERS = 14, 2000
+_LINES = 14
+_KEPT = 2000  # characters, at the end of a prompt or a looping text
 _LETTERS = 0.7  # of the characters of prose; formulas and markup have fewer
 _READABLE_WORDS = 10  # of the sentence that is drawn, ideally
 
@@ -22,8 +24,25 @@ def gallery(detail: Detail) -> list[Finding]:
         {
             "temperature": at,
             "texts": [_shown(detail, row) for row in own.drop_duplicates("text").index[:TEXTS]],
+            "loops": _loops(own),
         }
         for at, own in cells
+    ]
+
+
+def _loops(texts: pd.DataFrame) -> list[Finding]:
+    """A few looping texts, each of another prompt while there are any, to stand for that phase."""
+    looping = texts[texts["loop_rate"] == 1].drop_duplicates("text")
+    chosen = looping.iloc[
+        np.argsort(looping.duplicated("prompt").to_numpy(), kind="stable")[:TEXTS]
+    ]
+    rows = chosen[["temperature", "prompt", "text", "continues"]].to_dict("records")
+    return [
+        {
+            str(key): value[-_KEPT:] if isinstance(value, str) else value
+            for key, value in row.items()
+        }
+        for row in rows
     ]
 
 
@@ -33,13 +52,10 @@ def _shown(detail: Detail, row: int) -> Finding:
     if len(text) > CHARACTERS:  # end on a whole word, in a language that has spaces
         text = text[: max(text.rfind(" ", 0, CHARACTERS), CHARACTERS - 30)]
     found: Finding = {
-        "prompt": sample["prompt"][-_PROMPT_CHARACTERS:]
-        if isinstance(sample["prompt"], str)
-        else None,
+        "prompt": sample["prompt"][-_KEPT:] if isinstance(sample["prompt"], str) else None,
         "continues": bool(sample["continues"]),
         "text": text,
         "shortened": len(text) < len(sample["text"]),
-        "loops": bool(sample["loop_rate"] == 1),
     }
     if trace:
         inside = (trace.offsets >= 0) & (trace.offsets < len(text))

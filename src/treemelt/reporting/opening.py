@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treemelt.analysis.evidence import Finding
+from treemelt.reporting.panel import nearest
 from treemelt.reporting.subject import Subject
 from treemelt.reporting.wording import compared, count, degrees, listed, percent, sentence
 
@@ -90,13 +91,8 @@ def phases(subject: Subject) -> list[dict[str, Any]]:
         if phase["name"] == "fluent" and at is not None and phase["from"] < at < phase["to"]:
             options = subject.answer["examples"] + options
         if phase["name"] == "looping" and options:
-            options += [
-                text | {"temperature": cell["temperature"]}
-                for cell in subject.gallery
-                if cell["temperature"] == options[0]["temperature"]
-                for text in cell["texts"]
-                if text["loops"] and not text["shortened"]
-            ]
+            stops = [cell["temperature"] for cell in subject.gallery]
+            options += subject.gallery[nearest(stops, options[0]["temperature"])]["loops"]
         seen = {other["example"]["text"][:_ALIKE] for other in shown if other["example"]}
         fresh = [text for text in options if text["text"][:_ALIKE] not in seen]
         example = next(iter(fresh or options), None)

@@ -9,7 +9,7 @@ from treemelt.reporting.opening import Scale
 from treemelt.reporting.panel import Panel, View, supported
 from treemelt.reporting.subject import Subject
 from treemelt.reporting.templating import fill
-from treemelt.reporting.wording import count, degrees, listed, rounded, sentence
+from treemelt.reporting.wording import count, degrees, listed, ranged, rounded, sentence
 
 EVENTS = {
     "freezing": "half the samples differ",
@@ -66,8 +66,9 @@ def _change(found: Finding) -> str:
     if found["drifts"] is None:
         return "Found at one length only."
     moves = "Moves with length" if found["drifts"] else "Does not clearly move"
-    sharpens = {True: "; sharpens", False: "; does not clearly sharpen", None: ""}
-    return f"{moves}{sharpens[found['sharpens']]}."
+    if found["sharpens"]:
+        return f"{moves}; sharpens by a factor of {ranged(found['growth'], '{:.2f}'.format)}."
+    return f"{moves}{'; does not clearly sharpen' * bool(found['growth'])}."
 
 
 def _by_length(scale: Scale, texts: int, title: str, found: Finding) -> Panel:
@@ -96,12 +97,17 @@ def _by_length(scale: Scale, texts: int, title: str, found: Finding) -> Panel:
             "lengths.html", lengths=found["lengths"], names=_PEAKS, changes=changes, scale=scale
         )
     )
-    finding = {
-        True: f"Melting behaves like one: {found['verdict'][0].lower()}{found['verdict'][1:]}",
-        False: "This run cannot show it: melting does not clearly sharpen as texts lengthen, so it "
-        "may be a gradual crossover.",
-        None: found["verdict"],
-    }[found["changes"]["melting"]["sharpens"]]
+    melting, finding = found["changes"]["melting"], found["verdict"]
+    if melting["sharpens"]:
+        growth = ranged(melting["growth"], "{:.2f}".format)
+        finding = (
+            f"Melting behaves like one: it sharpens by a factor of {growth} as texts lengthen."
+        )
+    elif melting["growth"]:
+        finding = (
+            "This run cannot show it: melting does not clearly sharpen as texts lengthen, so it "
+            "may be a gradual crossover."
+        )
     return Panel(title, finding, [view], method, pd.DataFrame(rows), width="full")
 
 
