@@ -2,132 +2,162 @@
 
 import argparse
 import json
+import random
+import zlib
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from training.texts import rows
-from treemelt.analysis.detection import MIN_WORDS, PENALTY, SHIPPED, Detector
+from training import texts
+from treemelt.analysis.detection import MIN_WORDS, SHIPPED, Detector
+from treemelt.analysis.origin import EMPHASIS, FEATURES, Signs
 from treemelt.measures.evidence_of_origin import (
-    DESCRIPTIONS,
-    LIKELIHOOD,
-    MAX_WORDS,
     SYNTAX,
+    features,
     likelihood_features,
     opening,
     syntax_features,
 )
-from treemelt.stats.classifier import Linear, placements
+from treemelt.stats.classifier import placements
 from treemelt.stats.intervals import share_interval
 
-SCORER = "HuggingFaceTB/SmolLM2-135M"
-PROMPTS = {"fast-detect-gpt": 600, "rewrites": 380, "outfox": 160}  # at most, from each corpus
+WORDS = 170  # of each text, at most
 # The threshold lets through this share of the human texts of the hardest unseen domain.
-FALSE_POSITIVE_RATE = 0.005
+FALSE_POSITIVE_RATE = 0.01
+ABSENT = 1e-3  # an emphasis that leaves a feature no weight
 
 
 def corpus(data: Path) -> pd.DataFrame:
-    """A human and a machine text for each prompt, cut to one length, which varies by prompt."""
-    rng, pairs = np.random.default_rng(0), []
-    for name, most in PROMPTS.items():
-        table = pd.DataFrame(rows(data / f"detection/{name}.jsonl.gz")).sample(
-            frac=1, random_state=0
-        )
+    """Each machine text after its prompt's human text, both cut to one length."""
+    pairs = []
+    for name in ("fast-detect-gpt", "outfox", "rewrites"):
+        table = pd.DataFrame(texts.rows(data / f"detection/{name}.jsonl.gz"))
+        table["words"] = [opening(text).split()[:WORDS] for text in table["text"]]
+        table = table.iloc[table["text"].str.split().str.len().argsort(kind="stable")]
+        table = table.drop_duplicates(["prompt_id", "generator"], keep="last")
         table["generator"] = table["generator"].replace({"GPT-3-Turbo": "gpt-3.5-turbo"})
-        table["domain"] = "rewrites" if name == "rewrites" else table["domain"]
-        found = []
-        for _, own in table.groupby("prompt_id", sort=False):
-            humans, machines = own[own["label"] == "human"], own[own["label"] == "machine"]
-            for index in range(min(len(humans), len(machines))):
-                pair = pd.concat([humans.iloc[[index]], machines.iloc[[index]]])
-                words = pair["text"].str.split()
-                length = min(*words.str.len(), rng.integers(MIN_WORDS + 10, MAX_WORDS + 1))
-                if length >= MIN_WORDS:
-                    found.append(pair.assign(text=words.str[:length].str.join(" ")))
-        pairs += found[:most]
-    return pd.concat(pairs, ignore_index=True).assign(machine=lambda t: t["label"] == "machine")
+        # The rewrites have 19 small domains, which are left out a third at a time.
+        third = pd.factorize(table["domain"], sort=True)[0] % 3
+        table["fold"] = [f"rewrites {n}" for n in third] if name == "rewrites" else table["domain"]
+        if name == "rewrites":
+            table["domain"] = name
+        prompts = list(table.groupby("prompt_id"))
+        for _, own in prompts[:: 2 if name == "outfox" else 1]:
+            for human in own.loc[own["label"] == "human", "words"]:
+                for row in own[own["label"] == "machine"].to_dict("records"):
+                    if (length := min(len(human), len(row["words"]))) >= MIN_WORDS:
+                        pairs += [
+                            row | {"text": " ".join(words[:length]), "machine": machine}
+                            for machine, words in enumerate([human, row["words"]])
+                        ]
+    table = pd.DataFrame(pairs).astype({"machine": bool}).drop(columns="words")
+    # Choices of design were scored on the other prompts.
+    return table.assign(test=[zlib.crc32(name.encode()) % 2 == 1 for name in table["prompt_id"]])
 
 
 def with_features(table: pd.DataFrame, cache: Path) -> pd.DataFrame:
-    texts = [opening(text) for text in table["text"]]
+    distinct = sorted(set(table["text"]))
     if not cache.exists():  # the costly part, which does not change with the parser
-        likelihood_features(texts, SCORER, "bfloat16").to_parquet(cache)
-    return pd.concat([table, pd.read_parquet(cache), syntax_features(texts)], axis=1)
+        likelihood_features(distinct).set_axis(distinct).to_parquet(cache)
+    found = syntax_features(distinct).set_axis(distinct).join(pd.read_parquet(cache))
+    return table.join(found, on="text")
 
 
-def fit(table: pd.DataFrame, names: list[str]) -> Linear:
-    """Each domain weighs the same."""
-    weight = 1 / table.groupby("domain")["text"].transform("size").to_numpy()
-    return Linear.fit(table[names].to_numpy(float), table["machine"].to_numpy(), PENALTY, weight)
+def fit(table: pd.DataFrame, emphasis: np.ndarray = EMPHASIS) -> Signs:
+    """Each domain weighs the same, and the rewrites double. davinci has no assistant's style."""
+    weight = (1 + (table["domain"] == "rewrites")) / table.groupby("domain")["text"].transform(
+        "size"
+    )
+    weight *= table["generator"] != "davinci"
+    return Signs.fit(table, table["machine"].to_numpy(), weight.to_numpy(), emphasis=emphasis)
 
 
-def threshold(table: pd.DataFrame, names: list[str]) -> float:
-    tops = []
-    for domain, own in table.groupby("domain"):
-        human = own.loc[~own["machine"], names].to_numpy(float)
-        tops.append(
-            np.quantile(
-                fit(table[table["domain"] != domain], names)(human), 1 - FALSE_POSITIVE_RATE
-            )
-        )
-    return float(max(tops))
+def left_out(table: pd.DataFrame, kind: str) -> pd.Series:
+    """Each text's score from a model that saw neither its domain nor its pair's generator."""
+    syntax = np.isin(FEATURES, list(SYNTAX))
+    emphasis = np.where(
+        {"syntax": ~syntax, "likelihood": syntax}.get(kind, False), ABSENT, EMPHASIS
+    )
+    scores = pd.Series(np.nan, table.index)
+    for (fold, generator), own in table.groupby(["fold", "generator"]):
+        signs = fit(table[(table["fold"] != fold) & (table["generator"] != generator)], emphasis)
+        scores[own.index] = signs.each(own)[0] if kind == "syntax" else signs(own)
+    return scores
 
 
-def left_out(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    """A row per machine text, judged by a model that saw neither its domain nor its generator."""
+def threshold(table: pd.DataFrame) -> float:
+    human = table[~table["machine"]].groupby("domain")["score"]
+    return float(human.quantile(1 - FALSE_POSITIVE_RATE).max())
+
+
+def outcomes(table: pd.DataFrame) -> pd.DataFrame:
+    """A row per machine text of the test prompts. No domain has a say in its own threshold."""
     found = []
-    for (domain, generator), own in table[table["machine"]].groupby(["domain", "generator"]):
-        train = table[(table["domain"] != domain) & (table["generator"] != generator)]
-        train = train[train.groupby("domain")["machine"].transform("any")]
-        model, cautious = fit(train, names), threshold(train, names)
-        human = model(
-            table.loc[(table["domain"] == domain) & ~table["machine"], names].to_numpy(float)
-        )
-        scores = model(own[names].to_numpy(float))
+    for (domain, _), own in table[table["test"]].groupby(["domain", "generator"]):
+        cautious = threshold(table[table["domain"] != domain])
+        human, machine = own.loc[~own["machine"], "score"], own[own["machine"]]
         columns = {
-            "auroc": placements(scores, human),
-            "recall at 1%": scores > np.quantile(human, 0.99),
-            "caught": scores > cautious,
-            "human flagged": (human > cautious).mean(),
+            "auroc": placements(machine["score"].to_numpy(), human.to_numpy()),
+            "recall at 1%": machine["score"] > human.quantile(0.99),
+            "caught": machine["score"] > cautious,
+            "human flagged": (human > cautious).to_numpy(),
         }
-        found.append(own[["domain", "generator", "prompt_id"]].assign(**columns))
+        found.append(machine[["domain", "generator", "prompt_id"]].assign(**columns))
     return pd.concat(found)
 
 
 def summary(found: pd.DataFrame) -> dict:
-    rewritten = found["domain"] == "rewrites"
+    written, assistant = found["domain"] != "rewrites", found["generator"] != "davinci"
+    parts = {
+        "written": written,
+        "by assistants": written & assistant,
+        "by davinci": ~assistant,
+        "rewritten": ~written,
+    }
     return {
         part: {
             name: np.round(
-                share_interval(own[name].to_numpy(float), own["prompt_id"].to_numpy()), 3
+                share_interval(own.to_numpy(float), found["prompt_id"][rows]), 3
             ).tolist()
-            for name in ("auroc", "recall at 1%", "caught")
+            for name, own in found[rows].iloc[:, 3:].items()
         }
-        for part, own in (("written", found[~rewritten]), ("rewritten", found[rewritten]))
+        for part, rows in parts.items()
     }
+
+
+def passages(documents: list[str], count: int) -> list[str]:
+    """Runs of whole paragraphs, of 60 to 200 words, one from each document in turn."""
+    rng, found = random.Random(0), []
+    while len(found) < count:
+        parts = documents[len(found) % len(documents)].split("\n\n")
+        words = " ".join(parts[rng.randrange(len(parts)) :][:20]).split()[: rng.randint(60, 200)]
+        found += [" ".join(words)] * (len(words) >= 60)
+    return found
 
 
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument("data", type=Path, help="folder with detection/")
+    options.add_argument("data", type=Path, help="folder with detection/ and texts/")
     options.add_argument("work", type=Path, help="folder for cached features")
     arguments = options.parse_args()
-    table = with_features(corpus(arguments.data), arguments.work / "likelihood.parquet")
-    validation = {}
-    for kind, names in {"syntax": SYNTAX, "likelihood": LIKELIHOOD, "both": DESCRIPTIONS}.items():
-        found = left_out(table, list(names))
-        validation[kind] = summary(found)
-    print(found.groupby(["domain", "generator"]).mean(numeric_only=True).round(3))
-    names = list(DESCRIPTIONS)
-    detector = Detector(
-        SCORER, names, fit(table, names), threshold(table, names), FALSE_POSITIVE_RATE, validation
-    )
+    data, validation = arguments.data, {}
+    table = with_features(corpus(data), arguments.work / "likelihood.parquet")
+    for kind in ("syntax", "likelihood", "both"):
+        table["score"] = left_out(table, kind)
+        validation[kind] = summary(outcomes(table))
+    print(outcomes(table).groupby(["domain", "generator"]).mean(numeric_only=True).round(3))
+    detector = Detector(fit(table), threshold(table), FALSE_POSITIVE_RATE, validation)
     detector.save(SHIPPED)
+    print(len(table) // 2, "pairs", detector.threshold, json.dumps(validation), flush=True)
 
-    essays = [opening(row["text"]) for row in rows(arguments.data / "detection/non-native.jsonl")]
-    features = pd.concat([likelihood_features(essays, SCORER), syntax_features(essays)], axis=1)
-    print(len(table), json.dumps(validation), detector.judge(features)["verdict"].value_counts())
+    people = {
+        "non-native": [row["text"] for row in texts.rows(data / "detection/non-native.jsonl")],
+        "Wikipedia": passages([text for text in texts.wikipedia(data) if len(text) > 5000], 100),
+        "classics": passages(list(texts.classics(data).values()), 70),
+    }
+    for name, own in people.items():
+        print(name, detector.judge(features(own))["verdict"].value_counts().to_dict(), flush=True)
 
 
 if __name__ == "__main__":

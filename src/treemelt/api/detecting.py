@@ -10,14 +10,7 @@ from treemelt.analysis.detection import SHIPPED, Detector
 from treemelt.core.errors import InputError
 from treemelt.core.keys import digest
 from treemelt.core.text import as_texts
-from treemelt.measures.evidence_of_origin import likelihood_features, opening, syntax_features
-
-
-def _features(texts: list[str], scorer: str) -> pd.DataFrame:
-    openings = [opening(text) for text in texts]
-    table = syntax_features(openings)
-    english = [text * bool(known) for text, known in zip(openings, table["english"], strict=True)]
-    return pd.concat([likelihood_features(english, scorer), table], axis=1)
+from treemelt.measures.evidence_of_origin import features
 
 
 def detect(
@@ -28,7 +21,7 @@ def detect(
     "not flagged" does not mean human, and no score is proof of authorship.
     """
     chosen = detector if isinstance(detector, Detector) else Detector.load(detector or SHIPPED)
-    return chosen.judge(_features(as_texts(texts), chosen.scorer))
+    return chosen.judge(features(as_texts(texts)))
 
 
 def fit_detector(
@@ -42,14 +35,12 @@ def fit_detector(
         raise InputError(
             f"The false-positive rate is {false_positive_rate}. Give a share, as in 0.01."
         )
-    human, machine, scorer = as_texts(human), as_texts(machine), Detector.load().scorer
+    human, machine = as_texts(human), as_texts(machine)
     texts = human + machine
     # Texts that open alike, as a text and its continuation by a model do, stay in one fold.
     cluster = np.array([digest(text.split()[:12]) for text in texts])
     is_machine = np.arange(len(texts)) >= len(human)
-    detector = Detector.fit(
-        _features(texts, scorer), is_machine, cluster, scorer, false_positive_rate
-    )
+    detector = Detector.load().adapt(features(texts), is_machine, cluster, false_positive_rate)
     if out:
         detector.save(out)
     return detector

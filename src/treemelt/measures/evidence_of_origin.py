@@ -2,27 +2,33 @@
 
 import re
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from treemelt.core.progress import progress
 from treemelt.measures import layout, shipped, syntax
 from treemelt.measures.measure import Batch
 from treemelt.parsing.parser import shipped_parser
 from treemelt.parsing.sentences import is_english
 
+if TYPE_CHECKING:
+    from treemelt.models.contrast import Contrast
+
 MAX_WORDS = 200  # of each text are read
-LIKELIHOOD = {
-    "logprob": "predictability of its words",
-    "entropy": "openness of the choices that it faced",
-    "curvature": "preference for the likelier choice",
-    "log_rank": "rank of its words among the alternatives",
-    "top_1": "share of first-choice words",
-    "beyond_10": "share of words outside the top 10",
-    "beyond_100": "share of words outside the top 100",
-    "shocks": "share of words far less likely than expected",
-    "burstiness": "unevenness of surprise",
+_MAX_TOKENS = 512
+MODELS = "HuggingFaceTB/SmolLM2-135M", "HuggingFaceTB/SmolLM2-135M-Instruct"
+_BASE_LAYERS, _TUNED_LAYERS, _WIDTH = [6], [18, 30], 576
+STATES = [f"state_{index}" for index in range(_WIDTH * len(_BASE_LAYERS + _TUNED_LAYERS))]
+CONTRASTS = {
+    "tuned_gain": "likelihood under an assistant, against a base model",
+    "tuned_excess": "use of the words that an assistant prefers",
+    "divergence": "disagreement between the two on what comes next",
+    "tuned_doubt": "uncertainty of an assistant, against a base model",
+    "entropy_spread": "swing between open and forced choices",
 }
+_QUOTES = str.maketrans("‘’“”", "''\"\"")
 _SENTENCE_MEANS = {
     "gsfm_adjusted": "commonness of its sentence shapes",
     "unseen_shape_rate": "share of unseen sentence shapes",
@@ -44,12 +50,13 @@ SYNTAX = _SENTENCE_MEANS | {
     "zigzag": "swing in graph distance from sentence to sentence",
     **{name: f"rate of {_PHRASES.get(name, name + 's')}" for name in layout.CENSUS},
 }
-DESCRIPTIONS = LIKELIHOOD | SYNTAX
+DESCRIPTIONS = CONTRASTS | SYNTAX
 
 
 def opening(text: str) -> str:
-    """The first words, on one line: layout says more about a file than about its author."""
-    return " ".join(match[0][:60] for match in islice(re.finditer(r"\S+", text), MAX_WORDS))
+    """The first words, on one line, with plain quotes: typography says little about an author."""
+    words = islice(re.finditer(r"\S+", text), MAX_WORDS)
+    return " ".join(match[0][:60] for match in words).translate(_QUOTES)
 
 
 def syntax_features(texts: list[str]) -> pd.DataFrame:
@@ -76,29 +83,39 @@ def syntax_features(texts: list[str]) -> pd.DataFrame:
     )[[*SYNTAX, "words", "english"]]
 
 
-def likelihood_features(texts: list[str], model: str, dtype: str | None = None) -> pd.DataFrame:
-    from treemelt.models import statistics
-    from treemelt.models.scorer import TextScorer
+def contrast_features(read: "Contrast") -> np.ndarray:
+    """`predictability`, then the contrasts, then the states."""
+    mean = read.weight.dot
+    gain = mean(read.tuned_logprob - read.base_logprob)
+    divergence = mean(read.cross_entropy - read.base_entropy)
+    values = (
+        mean(read.tuned_logprob) / mean(read.cross_entropy),  # Binoculars: Hans et al. 2024
+        gain,
+        gain + divergence,  # has mean 0 for the base model's own samples
+        divergence,
+        mean(read.tuned_entropy - read.base_entropy),
+        np.sqrt(mean((read.base_entropy - mean(read.base_entropy)) ** 2)),
+    )
+    return np.append(values, [*read.base_states[_BASE_LAYERS], *read.tuned_states[_TUNED_LAYERS]])
 
-    scorer, rows = TextScorer(model, dtype=dtype), []
-    readings = [reading for reading, _ in scorer.encode(texts)]
-    for values in scorer.read(readings, statistics.trace(np.ones(len(texts))), 5):
-        if not len(values):
-            rows.append([np.nan] * len(LIKELIHOOD))
-            continue
-        logprob, _, entropy, variance, rank = values.T
-        excess = logprob + entropy  # has mean 0 for the model's own samples (Bao et al. 2024)
-        rows.append(
-            [
-                logprob.mean(),
-                entropy.mean(),
-                excess.mean() / np.sqrt(variance.mean()),
-                np.log(rank).mean(),
-                (rank == 1).mean(),
-                (rank > 10).mean(),
-                (rank > 100).mean(),
-                (excess < -4).mean(),
-                excess.std(),
-            ]
-        )
-    return pd.DataFrame(rows, columns=list(LIKELIHOOD))
+
+def likelihood_features(texts: list[str]) -> pd.DataFrame:
+    """All NaN for an empty text."""
+    from treemelt.models.contrast import contrast, twins
+
+    names = ["predictability", *CONTRASTS, *STATES]
+    table = np.full((len(texts), len(names)), np.nan, np.float32)
+    with progress("Reading", len(texts), "texts") as advance:
+        for row, text in zip(table, texts, strict=True):
+            if text:
+                row[:] = contrast_features(contrast(twins(*MODELS), text, _MAX_TOKENS))
+            advance(1)
+    return pd.DataFrame(table, columns=names)
+
+
+def features(texts: list[str]) -> pd.DataFrame:
+    """A row per text. Only English is given to the models."""
+    openings = [opening(text) for text in texts]
+    table = syntax_features(openings)
+    english = [text * bool(known) for text, known in zip(openings, table["english"], strict=True)]
+    return pd.concat([table, likelihood_features(english)], axis=1)
