@@ -28,15 +28,14 @@ def on_plateau(
     gap = max(float(np.ptp(values)), negligible)
     more = math.ceil(texts * max((resolution / gap) ** 2 - 1, 0)) if last > first else 0
     notes = []
-    if last > first:
-        settle = f"; about {_rounded(more):,} more samples would settle it" if more else ""
-        notes.append(f"the curve is flat from {low:g} to {high:g}{settle}")
+    if more:
+        notes.append(f"About {_rounded(more):,} more samples would settle the choice.")
     if last == len(grid) - 1 and ceiling:
         notes.append(ceiling)
     elif last == len(grid) - 1 and first > 0:
-        notes.append(f"that is the edge of the grid, so add temperatures above {high:g}")
+        notes.append(_at_edge("above", high))
     if first == 0 and low > 0 and last < len(grid) - 1:
-        notes.append(f"that is the edge of the grid, so add temperatures below {low:g}")
+        notes.append(_at_edge("below", low))
     return {
         "temperature": grid[chosen],
         "low": low,
@@ -46,6 +45,10 @@ def on_plateau(
         "value": curve.value[chosen],
         "notes": notes,
     }
+
+
+def _at_edge(side: str, temperature: float) -> str:
+    return f"The answer is at the edge of the grid, so add temperatures {side} {temperature:g}."
 
 
 def _rounded(count: int) -> int:
@@ -72,8 +75,8 @@ def warmest_above(curve: Curve, level: float, what: str) -> Finding:
         [warmest(draw) for draw in curve.draws], [0.025, 0.975], method="nearest"
     )
     floor = max(curve.bounds()[0, chosen], 0)
-    unsure = f"with this many samples it could be as low as {floor:.0%}"
-    edge = f"that is the edge of the grid, so add temperatures above {grid[-1]:g}"
+    unsure = f"With this many samples, {what} could be as low as {floor:.0%}."
+    edge = _at_edge("above", grid[-1])
     return {
         "temperature": grid[chosen],
         "low": grid[min(low, chosen)],

@@ -1,7 +1,7 @@
 """Which temperature to use, for each thing that a user may want from the text."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import add
@@ -18,6 +18,13 @@ from treemelt.analysis.evidence import (
     curve_of,
     curve_rows,
     require_prompts,
+)
+from treemelt.analysis.soundness import (
+    References,
+    before_melting,
+    reference_values,
+    require_unmelted,
+    unmelted,
 )
 from treemelt.analysis.tasks import Task
 from treemelt.analysis.transitions import sampled_here, typical
@@ -39,8 +46,6 @@ WELL_FORMED, STABLE = 0.8, 0.8
 MAX_GROUPS = 50
 MOST_FAILED = 0.2  # of the texts at a temperature that may be recommended
 _OPEN_ENDED = 10  # words; shorter replies can be the same at any temperature
-
-References = Mapping[str, Evidence]
 
 
 @dataclass(frozen=True)
@@ -101,9 +106,12 @@ def _answer(evidence: Evidence, goal: Goal, references: References) -> Finding:
     examples = typical(
         texts, found["temperature"], texts.get("repetition", texts["text"].str.len()), 3
     )
-    ruled_out = f"T = {', '.join(f'{at:g}' for at in failing)} is left out, as many requests failed"
-    reason = "; ".join([why, *found.pop("notes"), *[ruled_out] * bool(len(failing))]) + "."
-    return found | {"reason": reason, "examples": examples}
+    if len(failing):
+        left_out = ", ".join(f"{at:g}" for at in failing)
+        found["notes"].append(f"T = {left_out} is left out, as many requests failed.")
+    flat = [f"The curve is flat from {found['low']:g} to {found['high']:g}."] * found["flat"]
+    reason = " ".join([f"{why}.", *flat, *found["notes"]])
+    return found | {"why": f"{why}.", "reason": reason, "examples": examples}
 
 
 def no_effect(evidence: Evidence) -> str | None:
@@ -132,39 +140,14 @@ def no_effect(evidence: Evidence) -> str | None:
     return None
 
 
-def _reference_values(references: References, name: str) -> pd.Series:
-    return pd.concat([reference.per_text(name) for reference in references.values()]).dropna()
-
-
-def _unmelted(evidence: Evidence, references: References) -> pd.Series:
-    """Texts whose parser confidence and non-word rate are within those of 98% of human texts."""
-    lowest = _reference_values(references, "parser_confidence").quantile(0.02)
-    highest = _reference_values(references, "non_word_rate").quantile(0.98)
-    if np.isnan(lowest):
-        raise Inconclusive(
-            "The reference has no parsed English sentence. Give other --human texts."
-        )
-    parsed = evidence.per_text("parser_confidence") >= lowest
-    return parsed & ~(evidence.per_text("non_word_rate") > highest)
-
-
-def _before_melting(evidence: Evidence, references: References) -> Evidence:
-    """A few melted texts among tidy ones can average out as human, so they rule their T out."""
-    curve = curve_of(evidence.texts, _unmelted(evidence, references))
-    require_points(curve, 2)
-    colder = curve.draws.cumsum(1)[:, :-1] / np.arange(1, len(curve.value))
-    melting = np.quantile(colder - curve.draws[:, 1:], 0.025, axis=0) > 0.02
-    melting[0] = False  # two points are needed for a comparison
-    return evidence.where(~evidence.texts["temperature"].isin(curve.temperature[1:][melting]))
-
-
 def _human(evidence: Evidence, references: References) -> tuple[Finding, str]:
-    hottest, evidence = evidence.temperatures[-1:], _before_melting(evidence, references)
+    require_unmelted(evidence, references)
+    hottest, evidence = evidence.temperatures[-1:], before_melting(evidence, references)
     families = []
     for names in FAMILIES.values():
         gaps = []
         for name in names:
-            human, curve = _reference_values(references, name), evidence.curve(name)
+            human, curve = reference_values(references, name), evidence.curve(name)
             if human.std() > 0 and len(curve.value):
                 # In standard deviations between human texts, tamed so that no one measure rules.
                 table = np.arcsinh(
@@ -183,7 +166,7 @@ def _human(evidence: Evidence, references: References) -> tuple[Finding, str]:
         last, temperature=distance.columns.to_numpy(), value=-table[0], draws=-table[1:]
     )
     capped = evidence.temperatures[-1] < hottest[0] and evidence.temperatures[-1] in distance
-    melts = "any hotter, some texts melt" if capped else None
+    melts = f"Above {evidence.temperatures[-1]:g}, some texts melt." if capped else None
     found = on_plateau(
         closeness, len(evidence.texts), negligible=0.05, colder_is_safer=False, ceiling=melts
     )
@@ -200,7 +183,8 @@ def _human(evidence: Evidence, references: References) -> tuple[Finding, str]:
 
 
 def _diverse(evidence: Evidence, references: References, share: float) -> tuple[Finding, str]:
-    sound = _unmelted(evidence, references) & (evidence.texts["loop_rate"] == 0)
+    require_unmelted(evidence, references)
+    sound = unmelted(evidence, references) & (evidence.texts["loop_rate"] == 0)
     quality, variety = curve_of(evidence.texts, sound), evidence.curve("distinct_2")
     require_points(quality, 2)
     if not quality.value.max() > 0:
@@ -208,7 +192,7 @@ def _diverse(evidence: Evidence, references: References, share: float) -> tuple[
     found = warmest_above(quality, share * quality.value.max(), "the share of well-formed texts")
     rows, varied = (
         curve_rows(quality, (0, 1)),
-        dict(zip(variety.temperature, variety.value, strict=True)),
+        dict(zip(variety.temperature, variety.value.clip(0, 1), strict=True)),
     )
     frontier = [row | {"diversity": varied.get(row["temperature"])} for row in rows]
     why = (
@@ -255,8 +239,9 @@ def _turn(evidence: Evidence) -> tuple[Finding, str]:
         )
     chosen = warm.temperature[abs(warm.temperature - point).argmin()]
     low, high = np.nanquantile(draws, [0.025, 0.975]).round(2)
-    found = {"temperature": chosen, "low": min(low, chosen), "high": max(high, chosen), "notes": []}
-    why = "Log entropy turns convex here (TURN), which suits majority voting; add 0.1 for best-of-N"
+    found = {"temperature": chosen, "low": min(low, chosen), "high": max(high, chosen)}
+    found |= {"flat": False, "notes": ["Add 0.1 for best-of-N."]}
+    why = "Log entropy turns convex here (TURN), which suits majority voting"
     return found | {"curve": curve_rows(logs), "axis": "log entropy"}, why
 
 

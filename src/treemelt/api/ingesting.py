@@ -8,9 +8,7 @@ from treemelt.api.run import Run
 from treemelt.core.errors import InputError
 from treemelt.core.progress import notice
 from treemelt.pipeline import ingesting
-from treemelt.pipeline.own_shapes import keep_shapes
 from treemelt.store.directory import RunDirectory
-from treemelt.store.shape_tables import read_shape_table
 from treemelt.store.texts import Reading, read_places
 
 
@@ -31,15 +29,12 @@ def ingest(
     """
     if not (places := as_places(files)):
         raise InputError("There is no file to ingest. Give at least one.")
-    choice, directory = Choice(scorer), RunDirectory(out)
-    table = read_shape_table(shapes) if shapes else None
+    choice, directory = Choice(scorer, shapes=shapes), RunDirectory(out)
     reading = Reading(columns or {}, source, origin, continuation)
     found = read_places(places, reading)
     rows = [row for own in found.values() for row in own]
     added = ingesting.ingest_places(directory, found, reading)
     choice.apply(directory)
-    if table:
-        keep_shapes(directory, table)
     empty = sum(row["status"] != "ok" for row in rows)
     notes = [f"{len(rows) - added:,} were there already"] * (added < len(rows))
     notes += [f"{empty:,} are empty or filtered, and count as missing"] * bool(empty)

@@ -6,8 +6,10 @@ from typing import Any
 
 from treemelt.core.errors import InputError
 from treemelt.models import hub
+from treemelt.pipeline.own_shapes import keep_shapes
 from treemelt.pipeline.references import keep_human_texts
 from treemelt.store.directory import RunDirectory
+from treemelt.store.shape_tables import read_shape_table
 from treemelt.store.texts import Reading, read_texts
 
 Places = str | Path | Iterable[str | Path]
@@ -26,6 +28,7 @@ class Choice:
         human: Places | None = None,
         sentiment: str | None = None,
         embeddings: str | None = None,
+        shapes: str | Path | None = None,
     ) -> None:
         self._fields: dict[str, Any] = {}
         if scorer:
@@ -39,6 +42,7 @@ class Choice:
                 raise InputError(f"Unknown embeddings {embeddings!r}. Choose input or final.")
             self._fields["embeddings"] = embeddings
         self._human = read_texts(as_places(human), Reading()) if human else None
+        self._shapes = read_shape_table(shapes) if shapes else None
 
     def apply(self, run: RunDirectory) -> None:
         fields = self._fields | (
@@ -46,3 +50,5 @@ class Choice:
         )
         if fields:
             run.update(instruments=run.manifest.get("instruments", {}) | fields)
+        if self._shapes:
+            keep_shapes(run, self._shapes)

@@ -21,6 +21,7 @@ def report(
     *,
     scorer: str | Path | None = None,
     human: Places | None = None,
+    shapes: str | Path | None = None,
     sentiment: str | None = None,
     embeddings: str | None = None,
     goal: str | None = None,
@@ -42,7 +43,7 @@ def report(
             f"{path} is a folder. Name the file to write, as in {path / 'report.html'}."
         )
     goal = goal or ("accuracy" if any(task.values()) else None)
-    choice, subjects = Choice(scorer, human, sentiment, embeddings), []
+    choice, subjects = Choice(scorer, human, sentiment, embeddings, shapes=shapes), []
     for run in opened:
         choice.apply(run.directory)
         results = run.results

@@ -22,12 +22,10 @@ from treemelt.models import hub
 from treemelt.pipeline import check as checking
 from treemelt.pipeline import divergence as diverging
 from treemelt.pipeline import sampling
-from treemelt.pipeline.own_shapes import keep_shapes
 from treemelt.pipeline.refining import refinement
 from treemelt.pipeline.writers import make_writer
 from treemelt.store.directory import RunDirectory
 from treemelt.store.prompts import DEFAULT_PROMPTS, PromptLike, as_prompts
-from treemelt.store.shape_tables import read_shape_table
 
 Prompts = str | Path | Iterable[PromptLike]
 Grid = str | float | Iterable[float]
@@ -134,12 +132,12 @@ def sweep(
     `prompts` are strings, conversations, dicts with `prompt`, `answer` and `group`, or a `Path` to
     a file. Every other option of the command is a keyword: `max_tokens`, `seed`, `out`, ...
     """
-    choice, measures = Choice(scorer, human, sentiment, embeddings), as_measures(measures)
-    table = read_shape_table(shapes) if shapes else None
+    choice, measures = (
+        Choice(scorer, human, sentiment, embeddings, shapes=shapes),
+        as_measures(measures),
+    )
     directory = sample(model, prompts, temperatures, samples, **options).directory
     choice.apply(directory)
-    if table:
-        keep_shapes(directory, table)
     run = Run(directory, measures, options.get("device", "auto"))
     report(run)
     return run

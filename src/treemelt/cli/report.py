@@ -19,6 +19,7 @@ def report(
     ] = None,
     scorer: o.Scorer = None,
     human: o.Human = None,
+    shapes: o.Shapes = None,
     sentiment: o.Sentiment = None,
     embeddings: o.Embeddings = None,
     goal: o.Goal = None,

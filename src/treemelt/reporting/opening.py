@@ -15,13 +15,6 @@ MEANINGS = {
     "fluent": "Readable, less so near its edges.",
     "melted": "Sense and grammar fall apart.",
 }
-# The notes on a recommendation follow its reason. As sentences, they must name what they refer to.
-_STANDING_ALONE = {
-    "settle it": "narrow the range",
-    "any hotter,": "above {high:g},",
-    "it could be as low": "that share could be as low",
-    "that is the edge of the grid": "the answer is at the edge of the temperatures tried",
-}
 _ALIKE = 80  # characters at the start, by which two examples look like one
 
 
@@ -50,17 +43,12 @@ class Scale(NamedTuple):
 
 def explanation(answer: Finding) -> tuple[str, str]:
     """Why this temperature and how sure that is; then the caveats."""
-    why, *notes = answer["reason"].split("; ")
-    lead, low, high = sentence(why), answer["low"], answer["high"]
-    if answer.get("flat"):
-        lead = lead.replace("Here the", "Around here the")
+    lead, notes, low, high = (answer[name] for name in ("why", "notes", "low", "high"))
+    if answer["flat"]:
         lead += f" As far as this run can tell, anything from {low:g} to {high:g} does as well."
     elif low != high:
-        notes.append(f"another run could recommend anything from {low:g} to {high:g}")
-    caveats = "; ".join(note for note in notes if not note.startswith("the curve is flat"))
-    for clause, alone in _STANDING_ALONE.items():
-        caveats = caveats.replace(clause, alone.format(high=high))
-    return lead, " ".join(sentence(caveat) for caveat in caveats.split("; ") if caveat)
+        notes = [*notes, f"Another run could recommend anything from {low:g} to {high:g}."]
+    return lead, " ".join(notes)
 
 
 def facts(subject: Subject) -> str:
@@ -109,7 +97,7 @@ def melting_points(subjects: list[Subject]) -> str:
         if phase["name"] == "melted"
     )
     each = [(at, f"T = {degrees(at)} for {name}") for at, name in points]
-    return f"The melting point is {compared(each)}." if each else ""
+    return f"The end of fluent text is {compared(each)}." if each else ""
 
 
 def left_out(subject: Subject) -> str:

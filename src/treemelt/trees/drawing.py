@@ -204,17 +204,18 @@ def overlay(
     top = (LINE + 6) * any(column.heading for column in columns)
     y, right = [top + middle for middle in y], [a + b for a, b in zip(x, widths, strict=True)]
 
-    paths = dict.fromkeys(SIGNS, "")
+    paths: dict[str, list[str]] = {mark: [] for mark in SIGNS}
     for parent, child, mark in edges:
         rise = y[child] - y[parent]
         a, b = right[parent] + 1, y[parent]
         if abs(rise) >= tuck:
             a, b = x[parent] + 4, b + math.copysign(6, rise)
-        paths[mark] += f"M{a:.0f} {b:.0f}Q{a:.0f} {y[child]:.0f} {x[child] - 2:.0f} {y[child]:.0f}"
+        end = f"{x[child] - 2:.0f} {y[child]:.0f}"
+        paths[mark].append(f"M{a:.0f} {b:.0f}Q{a:.0f} {y[child]:.0f} {end}")
     left = max(right) + 12
     leaders = "".join(f"M{right[node] + 2:.0f} {y[node]:.0f}H{left - 4:.0f}" for node in lines)
     body = f'<path d="{leaders}" stroke="#a8a8a8" opacity=".3"/>'
-    body += "".join(_path(steps, mark) for mark, steps in paths.items() if steps)
+    body += "".join(_path("".join(steps), mark) for mark, steps in paths.items() if steps)
     body += '<g font-size="10" fill-opacity=".9">{}</g>'.format(
         "".join(map(_text, x, [middle + 3.5 for middle in y], captions, [m for _, m in nodes]))
     )

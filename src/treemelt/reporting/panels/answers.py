@@ -35,7 +35,6 @@ def _why(answer: Finding, table: pd.DataFrame) -> str:
 
 
 def _frontier(table: pd.DataFrame, at: float, heading: str) -> View:
-    table = table.assign(diversity=table["diversity"].clip(0, 1))
     path = Series("", table["diversity"], table["value"])
     figure = figures.lines([path], "distinct word pairs", heading, share=True)
     figure["layout"]["xaxis"]["tickformat"] = "~%"
