@@ -5,7 +5,7 @@ from pathlib import Path
 
 from treemelt.core.cores import usable_cores
 
-NAMES = ("sampling", "scoring", "syntax", "serving", "commands")
+NAMES = ("sampling", "gpu", "scoring", "syntax", "serving", "commands", "calls", "large")
 
 if __name__ == "__main__":
     options = argparse.ArgumentParser(

@@ -1,72 +1,81 @@
-"""Every command from a cold process, on a small input, a usual one and ten times that."""
+"""Every command from a cold process, at each scale of `inputs`."""
 
-import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
+import urllib.request
 from pathlib import Path
 
+from benchmarks import inputs
+from benchmarks.inputs import MODEL, SCALES
 from benchmarks.timing import timed
-from training import texts
 
-MODEL = "openai-community/gpt2"
-SCALES = (1, 10, 100)
+COMMAND = [sys.executable, "-m", "treemelt"]
+SWEEP = [MODEL, "--prompt=The tide had turned when", "--temperatures=0.2:2:0.2", "--max-tokens=24"]
+FIXED = {
+    "`--help`": ["--help"],
+    "`parse`, one sentence": ["parse", "One sentence."],
+    "`diff`": ["diff", "Time flies like an arrow.", "Fruit flies like a banana."],
+    "`check`": ["check", MODEL],
+    "`run`, the demo": ["run", MODEL],
+}
+# Titles give the usual size. Later lines use what earlier ones stored.
+SCALED = {
+    "`parse`, 10,000 words": ["parse", "--file=book.txt"],
+    "`shapes`, 10,000 words": ["shapes", "book.txt"],
+    "`ngram`, 10,000 words": ["ngram", "book.txt", "--out=ngram", "--order=3"],
+    "`score`, 100 sentences": ["score", "--file=lines.txt"],
+    "`probe`, 100 pairs": ["probe", MODEL, "pairs.jsonl"],
+    "`thermometer`, 10 answers": ["thermometer", "few.jsonl"],
+    "`detect`, 10 answers": ["detect", "few.jsonl"],
+    "`sample`, 100 texts of 24 tokens": ["sample", *SWEEP, "--samples={scale}", "--out=sweep"],
+    "`run`, on those samples": ["run", *SWEEP, "--samples={scale}", "--out=sweep"],
+    "`ingest`, 100 answers": ["ingest", "answers.jsonl", "--out=run"],
+    "`report`, on those answers": ["report", "run"],
+    "`report` again": ["report", "run"],
+    "`recommend`": ["recommend", "run", "--goal=accuracy", r'--extract=Answer\("(.)'],
+}
 
 
-def run(title: str, folder: Path, *arguments: object) -> None:
-    def wait() -> float:
-        command = [sys.executable, "-m", "treemelt", *map(str, arguments)]
-        process = subprocess.Popen(
-            command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+def _peak(process: subprocess.Popen) -> tuple[int, float]:
+    _, status, usage = os.wait4(process.pid, 0)
+    return status, usage.ru_maxrss / 1e6
+
+
+def cost(folder: Path, arguments: list[str]) -> tuple[float, float]:
+    """Seconds, and peak memory in GB."""
+    with tempfile.TemporaryFile("w+") as log:
+        options = {"cwd": folder, "stdout": subprocess.DEVNULL, "stderr": log}
+        (status, memory), seconds = timed(
+            lambda: _peak(subprocess.Popen(COMMAND + arguments, **options))
         )
-        _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0, command
-        return usage.ru_maxrss / 1e6
-
-    memory, seconds = timed(wait)
-    print(f"{title:40} {seconds:7.2f} s {memory:5.2f} GB", flush=True)
+        log.seek(0)
+        assert status == 0, log.read()
+    return seconds, memory
 
 
-def at_scale(data: Path, folder: Path, scale: int) -> None:
-    answers = texts.rows(data / "texts/temperatures/llama-2-70b-chat.jsonl.gz")
-    answers += texts.rows(data / "texts/temperatures/llama-2-7b-chat.jsonl.gz")
-    pairs = texts.rows(data / "probes/blimp.jsonl.gz")[:: 67_000 // (10 * scale)][: 10 * scale]
-    tables = {"answers": answers[: 10 * scale], "few": answers[:scale], "pairs": pairs}
-    for name, rows in tables.items():
-        (folder / f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    (folder / "book.txt").write_text(
-        " ".join("\n\n".join(texts.wikipedia(data)).split(" ")[: 1000 * scale])
-    )
-    (folder / "lines.txt").write_text("\n".join(row["sentence_good"] for row in pairs))
-    jobs = {
-        f"parse, {1000 * scale:,} words": ("parse", "--file=book.txt"),
-        f"ngram, {1000 * scale:,} words": ("ngram", "book.txt", "--out=ngram", "--order=3"),
-        f"score, {10 * scale:,} sentences": ("score", "--file=lines.txt"),
-        f"probe, {10 * scale:,} pairs": ("probe", MODEL, "pairs.jsonl"),
-        f"thermometer, {scale} texts": ("thermometer", "few.jsonl"),
-        f"detect, {scale} texts": ("detect", "few.jsonl"),
-        f"ingest, {10 * scale:,} texts": ("ingest", "answers.jsonl", "--out=run"),
-        f"recommend, {10 * scale:,} texts": (
-            "recommend",
-            "run",
-            r'--extract=Answer\("(.)',
-            "--goal=accuracy",
-        ),
-        f"report, {10 * scale:,} texts": ("report", "run"),
-        f"report again, {10 * scale:,} texts": ("report", "run"),
-    }
-    for title, arguments in jobs.items():
-        run(title, folder, *arguments)
+def explore() -> tuple[float, float]:
+    """Until its page has been served."""
+    process = subprocess.Popen([*COMMAND, "explore", MODEL], stderr=subprocess.PIPE, text=True)
+    urls = (url for line in process.stderr for url in re.findall(r"http://127\.0\.0\.1\S+", line))
+    seconds = timed(lambda: urllib.request.urlopen(next(urls)).read())[1]
+    process.terminate()
+    return seconds, _peak(process)[1]
 
 
 def main(data: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        run("--help", folder, "--help")
-        run("parse, one sentence", folder, "parse", "One sentence.")
-        run("diff", folder, "diff", "Time flies like an arrow.", "Fruit flies like a banana.")
-        run("run, the demo", folder, "run", MODEL)
+        for title, arguments in FIXED.items():
+            inputs.line(title, [cost(folder, arguments)])
+        inputs.line("`explore`, to its first page", [explore()])
         for scale in SCALES:
-            (folder / str(scale)).mkdir()
-            at_scale(data, folder / str(scale), scale)
+            inputs.write(data, folder / str(scale), scale)
+        for title, arguments in SCALED.items():
+            costs = [
+                cost(folder / str(scale), [part.format(scale=scale) for part in arguments])
+                for scale in SCALES
+            ]
+            inputs.line(title, costs)

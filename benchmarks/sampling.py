@@ -33,8 +33,11 @@ def ours(model: str, samples: int, tokens: int) -> float:
 def generate(name: str, samples: int, tokens: int, temperatures: tuple[float, ...]) -> float:
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    model = AutoModelForCausalLM.from_pretrained(name, dtype="float32")
-    inputs = AutoTokenizer.from_pretrained(name)(PROMPT, return_tensors="pt")
+    from treemelt.models.loading import choose_device, choose_dtype
+
+    device = choose_device("auto")
+    model = AutoModelForCausalLM.from_pretrained(name, dtype=choose_dtype(None, device)).to(device)
+    inputs = AutoTokenizer.from_pretrained(name)(PROMPT, return_tensors="pt").to(device)
     pure = {"do_sample": True, "top_k": 0, "num_return_sequences": samples, "pad_token_id": 0}
     model.generate(**inputs, **pure, max_new_tokens=2)
     outputs, seconds = timed(
