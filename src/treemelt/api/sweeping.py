@@ -22,7 +22,7 @@ from treemelt.models import hub
 from treemelt.pipeline import check as checking
 from treemelt.pipeline import divergence as diverging
 from treemelt.pipeline import sampling
-from treemelt.pipeline.refining import refinement
+from treemelt.pipeline.refining import measured, refinements
 from treemelt.pipeline.writers import make_writer
 from treemelt.store.directory import RunDirectory
 from treemelt.store.prompts import DEFAULT_PROMPTS, PromptLike, as_prompts
@@ -103,12 +103,12 @@ def sample(model: str | Path, *arguments: Any, refine: bool = False, **options: 
     """Store the texts of a sweep, and stop. It takes the sampling options of `sweep`."""
     run, asked, settings, execution = _job(model, *arguments, **options)
     with run.locked():
-        spent = sampling.plan(run, asked, settings)["token_ceiling"] if refine else 0
-        sampling.fill(run, asked, settings, execution)
-        if refine and (further := refinement(run, asked)):
+        spent, rounds = sampling.fill(run, asked, settings, execution), 0
+        for further in refinements(asked, lambda: measured(run)) if refine else ():
             budget = execution.token_budget and execution.token_budget - spent
-            sampling.fill(run, further, settings, replace(execution, token_budget=budget))
-        elif refine:
+            spent += sampling.fill(run, further, settings, replace(execution, token_budget=budget))
+            rounds += 1
+        if refine and not rounds:
             notice("No transition was found to refine. Add samples or temperatures.")
     return Run(run)
 

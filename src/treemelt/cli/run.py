@@ -100,7 +100,7 @@ def run(
         )
         if as_json:
             return printing.document(plan)
-        more = " Refining would add to that." * bool(options.get("refine"))
+        more = " Refining adds up to twice the sweep's texts." * bool(options.get("refine"))
         printing.line(
             f"{plan['requests']:,} requests, for at most {plan['token_ceiling']:,} new "
             f"tokens.{more}"

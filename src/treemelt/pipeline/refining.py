@@ -35,10 +35,6 @@ def measured(run: RunDirectory) -> Evidence:
     return evidence.where(evidence.texts["source"] == run.manifest["source"])
 
 
-def refinement(run: RunDirectory, sweep: Sweep) -> Sweep | None:
-    return next(refinements(sweep, lambda: measured(run)), None)
-
-
 def refinements(sweep: Sweep, evidence: Callable[[], Evidence]) -> Iterator[Sweep]:
     """Sweeps to sample in turn; `evidence()` must have the texts of each before the next.
 

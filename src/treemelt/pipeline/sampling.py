@@ -94,15 +94,17 @@ def plan(run: RunDirectory, sweep: Sweep, settings: Settings) -> dict[str, int]:
     return {"texts": len(sweep), "stored": len(sweep) - missing} | cost
 
 
-def fill(run: RunDirectory, sweep: Sweep, settings: Settings, execution: Execution) -> None:
+def fill(run: RunDirectory, sweep: Sweep, settings: Settings, execution: Execution) -> int:
+    """Sample what is missing, and give the ceiling on the new tokens that it took."""
     with run.locked():
         _require_compatible(run, sweep, settings)
         if run.exists():
             run.sweep_up()
             Journal(run).recover()
-        if requests := list(_missing(run, sweep)):
-            _sample(run, sweep, requests, settings, execution)
+        requests = list(_missing(run, sweep))
+        spent = _sample(run, sweep, requests, settings, execution) if requests else 0
         remember_columns(run, sweep.prompts)
+    return spent
 
 
 def _sample(
@@ -111,7 +113,7 @@ def _sample(
     requests: list[Request],
     settings: Settings,
     execution: Execution,
-) -> None:
+) -> int:
     manifest = run.manifest_so_far()
     preflight = _needs_preflight(run, sweep, settings)
     cost = _cost(len(requests), settings, preflight)
@@ -164,3 +166,4 @@ def _sample(
     if failed := [f"{count:,} {status}" for status, count in statuses.items() if status != "ok"]:
         again = " Run the same command again to retry the outages." * ("outage" in statuses)
         notice(f"Stored as failed rows: {', '.join(failed)}.{again}")
+    return cost["token_ceiling"]
