@@ -42,10 +42,9 @@ class Given:
             table()
 
     def fit_detector(self) -> None:
-        count, words = 20 + self.scale // 2, self.book.split() * 2
-        human = [" ".join(words[60 * i : 60 * i + 60]) for i in range(count)]
-        words = " ".join(self.answers).split() * 2
-        tm.fit_detector(human, [" ".join(words[60 * i : 60 * i + 60]) for i in range(count)])
+        sides = (self.book.split() * 2, " ".join(self.answers).split() * 3)
+        starts = range(0, 70 * (24 + self.scale), 70)
+        tm.fit_detector(*([" ".join(words[i : i + 70]) for i in starts] for words in sides))
 
 
 # Titles give the usual size. Later lines use what earlier ones stored.
@@ -85,7 +84,7 @@ CALLS = {
         g.book[: 60 * g.scale][:3000], "final"
     ),
     "`detect`, 10 answers": lambda g: tm.detect(g.few),
-    "`fit_detector`, 25 texts a side": Given.fit_detector,
+    "`fit_detector`, 34 texts a side": Given.fit_detector,
     "`plan`, 10,000 texts": lambda g: tm.plan(MODEL, **g.sweep, samples=100 * g.scale, out="plan"),
     "`sample`, 100 texts of 8 tokens": lambda g: tm.sample(
         MODEL, **g.sweep, samples=g.scale, out="sweep"

@@ -9,12 +9,12 @@ import pandas as pd
 from scipy.stats import bootstrap, spearmanr
 
 import treemelt as tm
+from studies.figures import estimate, number
 from treemelt.analysis.evidence import Detail, interval
 from treemelt.analysis.physics import embedding_walks
 from treemelt.core.sample import Trace
 from treemelt.models.reading import embeddings
 from treemelt.physics.walks import markov_null
-from treemelt.reporting.panel import estimate, number
 from treemelt.stats.intervals import Estimate, median_interval
 from treemelt.store.study import read_study
 

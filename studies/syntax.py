@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 import treemelt as tm
+from studies.figures import estimate, number
 from treemelt.analysis.evidence import Evidence, curve_of
-from treemelt.reporting.panel import estimate, number
 from treemelt.stats.resampling import Curve
 from treemelt.stats.zipf import zipf_misfit
 from treemelt.store.study import read_study

@@ -111,6 +111,16 @@ def test_recommendations_for_gpt2(gpt2_run, goal, coldest, hottest):
     )
 
 
+def test_a_grid_that_is_all_melted_gets_no_recommendation(gpt2_run, tmp_path):
+    hot = gpt2_run.samples().query("temperature >= 1.6")
+    hot[["prompt", "temperature", "text", "finish"]].to_csv(tmp_path / "a.csv", index=False)
+    found = tm.ingest(tmp_path / "a.csv", tmp_path / "run", continuation=True).findings()
+    assert [phase["name"] for phase in found["phases"]] == ["melted"]
+    for goal in ("human", "diverse"):
+        answer = found["recommendations"][goal]
+        assert answer["temperature"] is None and "below 1.6" in answer["reason"]
+
+
 def test_recommendations_hold_on_fresh_samples(gpt2_run, tmp_path):
     chosen = {
         goal: gpt2_run.recommend(goal)["temperature"] for goal in ("human", "diverse", "stable")

@@ -53,7 +53,7 @@ def test_a_flat_curve_gives_a_safe_point_and_each_group_its_own(exam):
 @pytest.mark.parametrize("goal", ["pass@3", "majority@5"])
 def test_goals_over_several_samples(exam, goal):
     assert exam.recommend(goal, extract=EXTRACT)["groups"]["facts"]["high"] == 1.2
-    assert "Raise --samples" in exam.recommend("pass@11", extract=EXTRACT)["reason"]
+    assert "--samples 11" in exam.recommend("pass@11", extract=EXTRACT)["reason"]
 
 
 def test_the_warmest_temperature_that_still_passes(exam):

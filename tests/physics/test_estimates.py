@@ -117,7 +117,7 @@ def test_schottkys_peaks_are_crossovers_and_a_critical_point_sharpens():
     assert longest["heat_capacity"]["low"] < 0.417 < longest["heat_capacity"]["high"]
     assert (
         changes["melting"]["growth"]["value"] == approx(1)
-        and "may be a crossover" in found["verdict"]
+        and "may be a crossover" in found["changes"]["melting"]["verdict"]
     )
     assert longest["susceptibility"]["temperature"] == approx(0.6, abs=0.03)
     assert changes["susceptibility"]["sharpens"] and changes["freezing"]["drifts"] is None

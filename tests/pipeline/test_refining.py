@@ -48,6 +48,13 @@ def test_refining_spends_its_budget_near_the_transition_and_repeats_itself():
     assert list(refinements(sweep, partial(melting_at_one, samples))) == rounds
 
 
+def test_refining_waits_for_outages():
+    sweep = Sweep((Prompt("a"),), parse_grid("0:3:0.25"), 8, 0)
+    evidence = melting_at_one(dict.fromkeys(sweep.temperatures, 8))
+    evidence.texts.loc[40, "status"] = "outage"
+    assert list(refinements(sweep, lambda: evidence)) == []
+
+
 def test_a_flat_curve_is_not_refined():
     sweep = Sweep((Prompt("a"),), parse_grid("0:3:0.25"), 8, 0)
     flat = melting_at_one(dict.fromkeys(sweep.temperatures, 8), steepness=0)

@@ -172,6 +172,19 @@ def test_refining_adds_samples_near_the_transitions_once(tmp_path):
         ).samples()
         for _ in range(2)
     ]
+    agreement = tm.Run.open(tmp_path / "run").curves().query("measure == 'agreement'")
+    assert agreement["value"].notna().all()
+    capped = tm.sample(
+        model,
+        ["a"],
+        "0.2:3:0.2",
+        4,
+        max_tokens=8,
+        refine=True,
+        token_budget=490,
+        out=tmp_path / "b",
+    )
+    assert len(capped.samples()) == 60
     steepest = (
         tm.Scorer(model)
         .one_step("a", "1:3:0.01")

@@ -80,6 +80,24 @@ def test_bad_files_name_the_cause(tmp_path, name, content, cause):
         read_texts([save(tmp_path, name, content)], Reading())
 
 
+@pytest.mark.parametrize(
+    "reply",
+    ["Here:\nid,text,label\n1,Good film,pos", "So:\n| Question | Answer | Notes |\n", "[deleted]"],
+)
+@pytest.mark.parametrize("columns", [["text"], ["text", "label"]])
+def test_a_reply_is_never_taken_for_a_header_or_for_units(tmp_path, reply, columns):
+    texts = [reply, "Because."]
+    path = save(
+        tmp_path, "a.csv", pd.DataFrame({"text": texts}, columns=columns).to_csv(index=False)
+    )
+    assert [row["text"] for row in read_texts([path], Reading())] == texts
+
+
+def test_an_empty_text_in_json_is_counted(tmp_path):
+    path = save(tmp_path, "a.jsonl", '{"text": "", "temperature": null}\n{"text": "Hi."}\n{}')
+    assert [row["status"] for row in read_texts([path], Reading())] == ["invalid", "ok"]
+
+
 def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "MAX_FILE_BYTES", 1000)
     with pytest.raises(tm.InputError, match="Split it"):

@@ -77,9 +77,9 @@ def _point(
 
 
 _NO_VALUE = {
-    "sentence": "No whole English sentence has a value here. Raise --max-tokens.",
+    "sentence": "No whole English sentence has a value here. Use longer texts (--max-tokens).",
     "text": "No text has a value here: they failed, are too short, or lack what this needs.",
-    "set": "This compares replicates of one prompt, and there are too few. Raise --samples.",
+    "set": "This compares replicates of one prompt, and there are too few. Add texts (--samples).",
 }
 
 

@@ -9,14 +9,15 @@ from treemelt.analysis.confidence import confidence, word_table
 from treemelt.analysis.constructions import constructions, shape_frequencies
 from treemelt.analysis.evidence import Detail, Evidence, Finding, attempt
 from treemelt.analysis.goals import TEXT_GOALS, Goal, no_effect, recommend
+from treemelt.analysis.phases import phases
 from treemelt.analysis.positions import by_position
 from treemelt.analysis.resemblance import distinguishability
 from treemelt.analysis.scaling import scaling
 from treemelt.analysis.surface import edit_surface
-from treemelt.analysis.transitions import phases, sampled_here, transitions
+from treemelt.analysis.transitions import sampled_here, transitions
 
 # Raise this when any analysis changes: stored findings are keyed by it.
-VERSION = 6
+VERSION = 7
 
 
 def overview(evidence: Evidence) -> Finding:
@@ -63,7 +64,7 @@ def source_findings(
         return {
             "no_effect": no_effect(evidence),
             "transitions": found,
-            "phases": phases(evidence, found),
+            "phases": phases(evidence, found, references),
             "recommendations": {
                 name: recommend(evidence, Goal(name), references) for name in goals
             },

@@ -19,6 +19,7 @@ from treemelt.analysis.evidence import (
     curve_rows,
     require_prompts,
 )
+from treemelt.analysis.phases import typical
 from treemelt.analysis.soundness import (
     References,
     before_melting,
@@ -27,7 +28,7 @@ from treemelt.analysis.soundness import (
     unmelted,
 )
 from treemelt.analysis.tasks import Task
-from treemelt.analysis.transitions import sampled_here, typical
+from treemelt.analysis.transitions import sampled_here
 from treemelt.core.errors import InputError
 from treemelt.stats.features import Inconclusive, require_points, smoothed_slopes
 
@@ -94,6 +95,10 @@ def _answer(evidence: Evidence, goal: Goal, references: References) -> Finding:
     # On a task a failure is a wrong answer; elsewhere, the texts that got through would flatter.
     failed = (evidence.texts["status"] != "ok").groupby(evidence.texts["temperature"]).mean()
     failing = failed.index[failed > MOST_FAILED] if goal.name in TEXT_GOALS else []
+    if 0 < len(failing) == len(failed):
+        raise Inconclusive(
+            "Many requests failed at every temperature. See `status` in the samples."
+        )
     evidence = evidence.where(~evidence.texts["temperature"].isin(failing))
     methods: dict[str, Callable[[], tuple[Finding, str]]] = {
         "human": lambda: _human(evidence, references),
@@ -207,13 +212,17 @@ def _stable(evidence: Evidence, goal: Goal) -> tuple[Finding, str]:
     if goal.task.extract:
         cell = [texts["prompt"].fillna(""), texts["temperature"]]
         reply = texts["text"].map(goal.task.reply)
+        if reply.isna().all():
+            raise Inconclusive("No reply matches --extract. Check the pattern against the texts.")
         alike = reply.groupby([*cell, reply]).transform("size").fillna(1)
         others = texts.groupby(cell)["text"].transform("size") - 1
         curve, what = curve_of(texts, (alike - 1) / others), "answers"
     else:
         curve, what = evidence.curve("agreement"), "wording"
     if not len(curve.value):
-        raise Inconclusive("Agreement needs two texts or more for each prompt. Raise --samples.")
+        raise Inconclusive(
+            "Agreement needs two texts or more for each prompt. Add texts (--samples)."
+        )
     found = warmest_above(curve, level, "agreement between replicates")
     why = f"This is the warmest setting at which replicates agree in {level:.0%} of their {what}"
     return found | {"curve": curve_rows(curve, (0, 1)), "axis": f"agreement in {what}"}, why
@@ -256,7 +265,7 @@ def _on_task(texts: pd.DataFrame, goal: Goal) -> tuple[Finding, str]:
         scores = tasks.scores_at(kind, k, texts, marked)
         if np.isnan(scores[texts["temperature"] > 0]).all():
             raise Inconclusive(
-                f"{goal.name} needs {k} texts for each prompt. Raise --samples to {k}."
+                f"{goal.name} needs {k} texts for each prompt. Add texts, as with --samples {k}."
             )
     curve = curve_of(texts, scores, greedy_once=k == 1)
     if goal.at_least:

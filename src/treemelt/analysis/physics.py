@@ -61,7 +61,9 @@ def _common_length(lengths: np.ndarray) -> int:
     """A length that most of the texts reach, so that every temperature is cut alike."""
     length = int(min(np.quantile(lengths, 0.2), MAX_LENGTH)) if len(lengths) else 0
     if length < MIN_LENGTH:
-        raise Inconclusive(f"This needs texts of {MIN_LENGTH} tokens or more. Raise --max-tokens.")
+        raise Inconclusive(
+            f"This needs texts of {MIN_LENGTH} tokens or more. Use longer texts (--max-tokens)."
+        )
     return length
 
 
@@ -86,7 +88,7 @@ def heat_capacity(detail: Detail, exact: bool) -> Finding:
             rows.append({"temperature": at} | _covariance(terms, texts) | counts)
     if not any(row["n"] for row in rows):
         raise Inconclusive(
-            "This needs two texts or more for each prompt above T = 0. Raise --samples."
+            "This needs two texts or more for each prompt above T = 0. Add texts (--samples)."
         )
     return {"curve": rows}
 
@@ -98,7 +100,7 @@ def class_fluctuations(detail: Detail, words: pd.DataFrame) -> tuple[np.ndarray,
     cell = texts.groupby(["temperature", prompt_codes(texts)]).ngroup().where(lengths >= length)
     used = np.flatnonzero(cell.notna() & cell.duplicated(keep=False))
     if not len(used):
-        raise Inconclusive("This needs two texts or more for each prompt. Raise --samples.")
+        raise Inconclusive("This needs two texts or more for each prompt. Add texts (--samples).")
     codes = pd.Index(CLASS_NAMES).get_indexer(words["word_class"])
     classes = codes[(lengths.cumsum() - lengths)[used, None] + np.arange(length)]
     return used, correlations.fluctuations(classes, cell.to_numpy()[used], len(CLASS_NAMES))

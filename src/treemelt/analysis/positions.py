@@ -57,7 +57,7 @@ def by_position(evidence: Evidence, references: dict[str, Evidence]) -> Finding:
     for measure in MEASURES:
         profiles = _profiles(evidence, measure)
         if profiles.shape[1] < 2:
-            raise Inconclusive("No text has two whole sentences. Raise --max-tokens.")
+            raise Inconclusive("No text has two whole sentences. Use longer texts (--max-tokens).")
         found[measure] = {
             "temperatures": [
                 {"temperature": at} | _profile(texts[texts["temperature"] == at], profiles)

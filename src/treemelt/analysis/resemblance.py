@@ -33,6 +33,6 @@ def distinguishability(evidence: Evidence, references: dict[str, Evidence]) -> F
             rows.append({"temperature": at, "n": len(texts)} | interval(estimate))
     if not rows:
         raise Inconclusive(
-            f"This needs {MIN_TEXTS} distinct texts at a temperature. Raise --samples."
+            f"This needs {MIN_TEXTS} distinct texts at a temperature. Add texts (--samples)."
         )
     return {"curve": rows}

@@ -26,7 +26,7 @@ from treemelt.stats.features import (
 from treemelt.stats.intervals import Estimate
 from treemelt.stats.resampling import Curve
 
-PARTS = (4, 2, 1)  # a quarter of each text, half, and all
+PARTS = (4, 2, 1)  # a quarter of the median length, half, and all
 SUBJECTS = {
     "freezing": "freezing",
     "looping": "looping",
@@ -76,7 +76,7 @@ def scaling(
     changes = {
         name: _change(subject, [row[name] for row in rows]) for name, subject in SUBJECTS.items()
     }
-    return {"lengths": rows, "changes": changes, "verdict": changes["melting"]["verdict"]}
+    return {"lengths": rows, "changes": changes}
 
 
 def _peak(found: Summit, height: str = "height") -> Finding:
@@ -111,7 +111,7 @@ def _from_traces(detail: Detail, length: int) -> dict[str, Callable[[], Finding]
 
 def _change(subject: str, by_length: list[Finding]) -> Finding:
     """From the shortest length at which it was found to the longest. A crossing has no height."""
-    found = [at for at in by_length if at["temperature"] is not None]
+    found = [at for at in by_length if at["temperature"] not in (None, np.inf)]
     summits = [at.pop("summit") for at in found if "summit" in at]
     change: Finding = dict.fromkeys(("drifts", "sharpens", "growth"))
     if len(found) < 2:

@@ -18,29 +18,33 @@ def reference_values(references: References, name: str) -> pd.Series:
     return pd.concat([reference.per_text(name) for reference in references.values()]).dropna()
 
 
+def _garbled(evidence: Evidence, references: References) -> pd.Series:
+    highest = reference_values(references, "non_word_rate").quantile(0.98)
+    return evidence.per_text("non_word_rate") > highest
+
+
 def unmelted(evidence: Evidence, references: References) -> pd.Series:
     """Texts whose parser confidence and non-word rate are within those of 98% of human texts."""
     lowest = reference_values(references, "parser_confidence").quantile(0.02)
-    highest = reference_values(references, "non_word_rate").quantile(0.98)
     if np.isnan(lowest):
         raise Inconclusive(
             "The reference has no parsed English sentence. Give other --human texts."
         )
     parsed = evidence.per_text("parser_confidence") >= lowest
-    return parsed & ~(evidence.per_text("non_word_rate") > highest)
+    return parsed & ~_garbled(evidence, references)
 
 
 def melted_throughout(evidence: Evidence, references: References) -> bool:
-    """Whether the grid is hot, and most of its parsed texts are melted at every temperature."""
-    parsed = evidence.per_text("parser_confidence").notna()
-    shares = unmelted(evidence, references)[parsed].groupby(evidence.texts["temperature"]).mean()
+    """Whether the grid is hot, and most texts that can be judged are melted all along it."""
+    judged = evidence.per_text("parser_confidence").notna() | _garbled(evidence, references)
+    shares = unmelted(evidence, references)[judged].groupby(evidence.texts["temperature"]).mean()
     return bool(len(shares) and evidence.temperatures[0] >= _HOT and shares.max() < 0.5)
 
 
 def require_unmelted(evidence: Evidence, references: References) -> None:
     if melted_throughout(evidence, references):
         raise Inconclusive(
-            "Most texts are less well formed than human text at every temperature. "
+            "Most texts are less well formed than human English at every temperature. "
             f"Add temperatures below {evidence.temperatures[0]:g}."
         )
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -103,13 +103,12 @@ def sample(model: str | Path, *arguments: Any, refine: bool = False, **options: 
     """Store the texts of a sweep, and stop. It takes the sampling options of `sweep`."""
     run, asked, settings, execution = _job(model, *arguments, **options)
     with run.locked():
-        spent, rounds = sampling.fill(run, asked, settings, execution), 0
+        spent, budget = sampling.fill(run, asked, settings, execution), execution.token_budget
         for further in refinements(asked, lambda: measured(run)) if refine else ():
-            budget = execution.token_budget and execution.token_budget - spent
-            spent += sampling.fill(run, further, settings, replace(execution, token_budget=budget))
-            rounds += 1
-        if refine and not rounds:
-            notice("No transition was found to refine. Add samples or temperatures.")
+            if budget and spent + sampling.plan(run, further, settings)["token_ceiling"] > budget:
+                notice("Refining stops here, as its next round would pass --token-budget.")
+                break
+            spent += sampling.fill(run, further, settings, execution)
     return Run(run)
 
 

@@ -33,6 +33,8 @@ def detect(
     from treemelt.store.texts import Reading, read_texts, text_names
 
     if fit:
+        if detector:
+            raise InputError("--fit starts from the shipped detector. Leave out --detector.")
         if len(files) != 2:
             raise InputError(
                 "--fit takes two files or folders. Give the human texts, then the machine ones."

@@ -102,7 +102,7 @@ def summary(run: Any) -> None:
     line()
     swept = list(curves.dropna(subset="temperature")["source"].unique())
     if others := [name for name in swept if name != found["source"]]:
-        line(f"The report also has {', '.join(others[:_ROWS])}.")
+        line(f"The run also has {', '.join(others[:_ROWS])}.")
     if not swept:
         return
     for name, at in found["transitions"].items():

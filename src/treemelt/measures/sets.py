@@ -31,8 +31,13 @@ class Sets:
     def _members(self) -> Iterator[np.ndarray]:
         usable = self._texts[[bool(words) for words in self._words]]
         for _, own in usable.sort_values("replicate", kind="stable").groupby("source"):
-            cells = own.groupby(["prompt", "temperature"], dropna=False).indices.values()
-            size = int(np.clip(np.median([len(cell) for cell in cells]) * 0.75, 2, SET_TEXTS))
+            by_cell = own.groupby(["prompt", "temperature"], dropna=False)
+            cells, sizes = by_cell.indices.values(), by_cell.size()
+            # From the thinner temperatures, so that adding texts at others does not drop them.
+            usual = sizes.groupby(level="temperature", dropna=False).median()
+            size = int(
+                np.clip(np.nan_to_num(usual[usual > 1].quantile(0.1, "lower")) * 0.75, 2, SET_TEXTS)
+            )
             rows = own.index.to_numpy()
             for cell in (cell for cell in cells if len(cell) >= size):
                 for start in range(0, len(cell), size):

@@ -27,7 +27,7 @@ class Contrast(NamedTuple):
 
 @lru_cache(maxsize=1)
 def twins(base: str, tuned: str) -> tuple[LocalModel, LocalModel]:
-    return LocalModel(base), LocalModel(tuned)
+    return LocalModel(base, dtype="float32"), LocalModel(tuned, dtype="float32")
 
 
 @torch.inference_mode()
@@ -40,7 +40,7 @@ def contrast(models: tuple[LocalModel, LocalModel], text: str, most_tokens: int)
     logits = [output.logits[0, :-1] for output in outputs]
     size, parts = tempering.rows_at_a_time(logits[0]), []
     for *pair, token in zip(*(x.split(size) for x in (*logits, ids[1:, None])), strict=True):
-        base, tuned = (own.float().log_softmax(-1) for own in pair)
+        base, tuned = (own.log_softmax(-1) for own in pair)
         chance = base.exp()
         came = [own.gather(1, token)[:, 0] for own in (base, tuned)]
         means = [(chance, base), (tuned.exp(), tuned), (chance, tuned)]
@@ -48,5 +48,5 @@ def contrast(models: tuple[LocalModel, LocalModel], text: str, most_tokens: int)
     # The first tokens have little context, so weights rise through the first part of the text.
     weight = torch.linspace(0, 1, len(ids))[1:].clamp(max=_RAMP)
     weight /= weight.sum()
-    states = [weight @ torch.cat(out.hidden_states)[:, 1:].float().cpu() for out in outputs]
+    states = [weight @ torch.cat(out.hidden_states)[:, 1:].cpu() for out in outputs]
     return Contrast(*(x.numpy() for x in (weight, *torch.cat(parts, 1).cpu(), *states)))

@@ -9,6 +9,7 @@ import numpy as np
 from treemelt.analysis.evidence import Evidence, Finding
 from treemelt.analysis.transitions import transitions
 from treemelt.core.grid import parse_grid
+from treemelt.core.progress import notice
 from treemelt.core.sweep import Sweep
 from treemelt.measures.catalogue import BUILT_IN
 from treemelt.pipeline.measuring import Measuring
@@ -44,9 +45,11 @@ def refinements(sweep: Sweep, evidence: Callable[[], Evidence]) -> Iterator[Swee
     samples = dict.fromkeys(sweep.temperatures, sweep.samples)
     left = BUDGET * sum(samples.values())  # for each prompt
     while True:
-        found = transitions(_asked_for(evidence(), sweep, samples), None)
-        if not (near := _near_the_widest(found, np.array(sorted(samples)))):
-            return
+        so_far = _asked_for(evidence(), sweep, samples)
+        if (so_far.texts["status"] == "outage").any():  # a retry would change the rounds to come
+            return notice("Refining waits until the outages are retried.")
+        if not (near := _near_the_widest(transitions(so_far, None), np.array(sorted(samples)))):
+            return notice("No transition was found to refine. Add samples or temperatures.")
         have = np.array([samples.get(at, 0) for at in near])
         doubled = int(2 * np.median(have[have > 0]))
         costs = (np.arange(doubled + 1)[:, None] - have).clip(min=0).sum(1)

@@ -91,12 +91,12 @@ def phases(subject: Subject) -> list[dict[str, Any]]:
 def melting_points(subjects: list[Subject]) -> str:
     """Where each source stops being fluent, coldest first."""
     points = sorted(
-        (phase["from"], subject.short_name)
+        (phase["from"], phase["from"] == subject.findings["temperatures"][0], subject.short_name)
         for subject in subjects
         for phase in subject.findings["phases"]
         if phase["name"] == "melted"
     )
-    each = [(at, f"T = {degrees(at)} for {name}") for at, name in points]
+    each = [(at, f"T = {degrees(at)}{' or below' * edge} for {name}") for at, edge, name in points]
     return f"The end of fluent text is {compared(each)}." if each else ""
 
 

@@ -40,21 +40,6 @@ def supported(title: str, found: Finding, draw: Callable[[str, Finding], Panel])
     return Panel(title, found["reason"]) if "reason" in found else draw(title, found)
 
 
-def number(value: Any) -> str:
-    if value is None or pd.isna(value):
-        return "unknown"
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{round(value, 4):.3g}".replace("-", "−")
-
-
-def estimate(found: Any, key: str = "value") -> str:
-    bounds = (
-        ""
-        if pd.isna(found["low"]) or found["low"] == found["high"]
-        else f" ({number(found['low'])} to {number(found['high'])})"
-    )
-    return number(found[key]) + bounds
-
-
 def nearest(stops: list[float], temperature: float | None) -> int:
     target = 1.0 if temperature is None else temperature
     return min(range(len(stops)), key=lambda index: abs(stops[index] - target))

@@ -29,6 +29,12 @@ class Subject:
         return len(self.findings["temperatures"]) > 1
 
     @property
+    def varied(self) -> bool:
+        """Whether its texts differ enough to give their wording an interval."""
+        own = self.curves[self.curves["measure"].isin(("repetition", "word_variety"))]
+        return bool((own["low"] < own["high"]).any())
+
+    @property
     def answer(self) -> Finding:
         return self.asked or dict(self.findings["recommendations"]["human"])
 

@@ -29,7 +29,7 @@ def rounded(value: float) -> str:
     """As a sentence would quote it: 0.042, 0.42, 4.2, 42 and 42,100."""
     if abs(value) >= 10:
         return f"{float(f'{round(value):.3g}'):,.0f}".replace("-", "−")
-    return f"{round(value, 3) + 0:.2g}".replace("-", "−")
+    return f"{round(value, 9) + 0:.2g}".replace("-", "−")  # below that it is rounding error
 
 
 def percent(share: float) -> str:

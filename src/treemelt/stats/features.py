@@ -26,7 +26,7 @@ def require_points(curve: Curve, least: int) -> None:
             f"{len(curve.temperature)}. Add more, as in --temperatures 0:2:0.1."
         )
     if not curve.replicated:
-        raise Inconclusive("One text per temperature gives no interval. Raise --samples.")
+        raise Inconclusive("One text per temperature gives no interval. Add texts (--samples).")
 
 
 def falling(values: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"
 _LINES_ABOVE_HEADER = 30
 _TOTALS = re.compile(r"(?:grand |sub)?total:?(?: +[\d.,]+)+", re.IGNORECASE)
-_UNIT = re.compile(r"[-–—:=]*|\(.{1,20}\)|\[.{1,20}\]")
+_UNIT = re.compile(r"[-–—:=]*|\([^()]{1,20}\)|\[[^][]{1,20}\]")
 _NUMBER = re.compile(r"[\d.,]+")
 
 
@@ -39,10 +39,14 @@ def _header(lines: Iterable[str], known: Collection[str]) -> _Header | None:
     """The first line that names a known column.
 
     A title can be such a word too, so a line gives way to a later one that is wider and reads as
-    a header, with no data in it.
+    a header, with no data in it. The lines of a quoted cell are never one.
     """
-    best, widest = None, 0
+    best, widest, quotes = None, 0, 0
     for number, line in enumerate(lines, start=1):
+        within_cell = quotes % 2
+        quotes += line.count('"') if best else 0
+        if within_cell or quotes % 2:
+            continue
         for separator in (_NO_SEPARATOR, *_SEPARATORS):
             cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator))]
             names = [column_name(cell.strip('"')) for cell in cells]
@@ -74,7 +78,9 @@ def _fault(cells: list[str], header: _Header, first: bool) -> str | None:
         )
     if width > 1 and _TOTALS.fullmatch(joined):
         return "this looks like a row of totals. Delete it."
-    if width > 1 and first and joined and all(_UNIT.fullmatch(cell.strip()) for cell in cells):
+    units = first and joined and all(_UNIT.fullmatch(cell.strip()) for cell in cells)
+    lone_text = joined == cells[0].strip() and joined.endswith((")", "]")) if units else False
+    if width > 1 and units and not lone_text:  # such as "[deleted]"
         return "this looks like a row of units or rules under the header. Delete it."
     return None
 

@@ -132,7 +132,7 @@ class RunDirectory:
             self._list(self.shards())
             for path in self.path.glob(PARTIAL):
                 path.unlink()
-            for folder in ("samples", *DERIVED):
+            for folder in ("samples", "shapes", *DERIVED):
                 for path in (self.path / folder).rglob(PARTIAL):
                     path.unlink()
 

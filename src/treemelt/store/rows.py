@@ -32,13 +32,13 @@ def read_rows(path: str | Path, known: Collection[str], unnamed: Sequence[str] =
 
     A file of sentences with no header may have exactly the `unnamed` columns.
     """
-    kind = files.kind(path)
+    kind, typed = files.kind(path), True
     if kind == ".parquet":
         records = _parquet(path)
     else:
         text = files.read_text(path)
-        is_json = "json" in kind or (kind not in TABLES and text.lstrip().startswith(("{", "[")))
-        records = _json(path, text) if is_json else read_delimited(path, text, known, unnamed)
+        typed = "json" in kind or (kind not in TABLES and text.lstrip().startswith(("{", "[")))
+        records = _json(path, text) if typed else read_delimited(path, text, known, unnamed)
     rows, name_of = [], cache(column_name)
     for place, record in records:
         cells = {name_of(name): _cell(value) for name, value in record}
@@ -46,7 +46,9 @@ def read_rows(path: str | Path, known: Collection[str], unnamed: Sequence[str] =
             raise InputError(f"{place}: two columns have the same name. Rename one.")
         if _too_deep(cells.values()):
             raise InputError(f"{place}: a cell is nested over {MAX_NESTING} deep. Leave it out.")
-        if any(value is not None for value in cells.values()):
+        # Where a format tells "" from nothing, one "" among nulls is an empty text.
+        empty_text = typed and sum(isinstance(value, str) for _, value in record) == 1
+        if empty_text or any(value is not None for value in cells.values()):
             rows.append(Row(place, cells))
     return rows
 

@@ -1,6 +1,7 @@
 """How one tree turns into another, and the two laid over each other."""
 
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -35,17 +36,18 @@ class Difference:
             in_a[i] = in_b[j] = "" if a[i] == b[j] else "relabelled"
         return in_a, in_b
 
-    def union(self) -> tuple[list[tuple[str, str]], list[tuple[int, int, str]]]:
-        """The union graph: nodes as (label, mark), and edges as (parent, child, mark).
+    def _in_union(self) -> list[int]:
+        """The number of each node of b. Those of a keep theirs, and those only in b follow."""
+        number, fresh = {j: i for i, j in self.mapping}, count(len(self.a.size))
+        return [number[j] if j in number else next(fresh) for j in range(len(self.b.size))]
 
-        The nodes of a keep their numbers, and those only in b follow.
-        """
+    def union(self) -> tuple[list[tuple[str, str]], list[tuple[int, int, str]]]:
+        """The union graph: nodes as (label, mark), and edges as (parent, child, mark)."""
         (in_a, in_b), labels_b = self.marks(), self.b.labels
         nodes = list(zip(self.a.labels, in_a, strict=True))
-        number = {j: i for i, j in self.mapping}
+        number = self._in_union()
         for j, mark in enumerate(in_b):
             if mark == "inserted":
-                number[j] = len(nodes)
                 nodes.append((labels_b[j], mark))
             elif mark:
                 nodes[number[j]] = f"{nodes[number[j]][0]}→{labels_b[j]}", mark
@@ -73,10 +75,7 @@ class Difference:
 
     def svg(self, names: tuple[str, str] = ("first", "second")) -> str:
         """The overlay: what is only in a is red and dashed, what is only in b blue and dotted."""
-        nodes, edges = self.union()
-        number = {j: i for i, j in self.mapping}
-        fresh = iter(range(len(self.a.size), len(nodes)))
-        in_union = [number[j] if j in number else next(fresh) for j in range(len(self.b.size))]
+        (nodes, edges), in_union = self.union(), self._in_union()
         second = {in_union[j]: word for j, word in drawing.words_by_node(self.b).items()}
         columns = [
             drawing.Column(drawing.words_by_node(self.a), names[0], "deleted"),

@@ -27,7 +27,7 @@ SENTIMENTS = ("negative_sentiment", "neutral_sentiment", "positive_sentiment")
 
 
 def _is_share(measure: Measure) -> bool:
-    return measure.unit.startswith(("share", "probability"))
+    return measure.share or measure.unit.partition(" ")[0] in ("share", "probability")
 
 
 def _show(measure: Measure) -> Show:

@@ -167,7 +167,7 @@ def _replicas(title: str, found: Finding) -> Panel:
     cells = found["temperatures"]
     names = {"replica_overlap": "same token", "replica_correlation": "correlation"}
     if not (overlap := _rows(cells, "replica_overlap")):
-        return Panel(title, "This needs two texts or more for each prompt. Raise --samples.")
+        return Panel(title, "This needs two texts or more for each prompt. Add texts (--samples).")
     drawn = [figures.series(name, _rows(cells, key)) for key, name in names.items()]
     heading, along = "likeness of two samples at one position", np.arange(1, found["tokens"] + 1)
     paired = [cell for cell in cells if "replica_overlap" in cell]

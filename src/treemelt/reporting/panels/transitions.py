@@ -97,7 +97,8 @@ def _by_length(scale: Scale, texts: int, title: str, found: Finding) -> Panel:
             "lengths.html", lengths=found["lengths"], names=_PEAKS, changes=changes, scale=scale
         )
     )
-    melting, finding = found["changes"]["melting"], found["verdict"]
+    melting = found["changes"]["melting"]
+    finding = melting["verdict"]
     if melting["sharpens"]:
         growth = ranged(melting["growth"], "{:.2f}".format)
         finding = (
