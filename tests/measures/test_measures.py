@@ -1,6 +1,7 @@
 import random
 
 import numpy as np
+import pandas as pd
 import pytest
 from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu
 from pytest import approx
@@ -8,7 +9,9 @@ from pytest import approx
 import treemelt as tm
 from tests.support import PROSE
 from treemelt.measures import diversity, layout, wording
+from treemelt.measures.diversity import agreement
 from treemelt.measures.measure import Batch, split_words
+from treemelt.measures.sets import Sets
 from treemelt.models import encoders
 from treemelt.parsing.parser import shipped_parser
 
@@ -93,3 +96,10 @@ def test_a_users_measure_is_computed_like_any_other_and_recomputed_when_edited(t
     assert mean_of(lambda batch: [text.count(".") for text in batch.texts]) == 0.5
     with pytest.raises(tm.InputError, match="one number for each"):
         mean_of(lambda batch: [1])
+
+
+def test_more_texts_at_most_temperatures_leave_the_others_their_sets():
+    cells = [(at, n) for at, count in {0: 3, 0.5: 12, 1: 12, 1.5: 12}.items() for n in range(count)]
+    texts = pd.DataFrame(cells, columns=["temperature", "replicate"])
+    texts = texts.assign(source="m", prompt="p", status="ok", text="the tide turned")
+    assert Sets(texts, embeddings=None).values(agreement).tolist() == [1] * len(texts)

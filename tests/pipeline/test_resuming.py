@@ -172,8 +172,6 @@ def test_refining_adds_samples_near_the_transitions_once(tmp_path):
         ).samples()
         for _ in range(2)
     ]
-    agreement = tm.Run.open(tmp_path / "run").curves().query("measure == 'agreement'")
-    assert agreement["value"].notna().all()
     capped = tm.sample(
         model,
         ["a"],

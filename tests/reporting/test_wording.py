@@ -41,7 +41,7 @@ def test_noise_is_seldom_called_a_trend():
 
 
 def test_numbers_and_excerpts_read_plainly():
-    assert [rounded(x) for x in (-0.0001, 0.0421, 9.98, 67366)] == ["0", "0.042", "10", "67,400"]
+    assert [rounded(x) for x in (-1e-12, 0.00042, 9.98, 67366)] == ["0", "0.00042", "10", "67,400"]
     assert [percent(x) for x in (0.0123, 0.466, 0.997, 1)] == ["1.2%", "47%", "99.7%", "100%"]
     assert excerpt("one two three", 9) == "one two…"
     assert excerpt("one two three", 7, from_end=True) == "…three"
