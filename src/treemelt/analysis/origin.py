@@ -75,7 +75,7 @@ class Signs:
                 for index in np.argsort(-sizes)[:3]
                 if sizes[index] > _MARKED
             ]
-            because = f", mostly for {' and '.join(causes)}" * bool(causes)
+            because = f", going by: {', '.join(causes)}" * bool(causes)
             found.append(
                 f"Its style is {_compared(style, 'assistant-like')}{because}. "
                 f"Its word choices are {_compared(predictability, 'predictable')}."

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from treemelt.api.run import Run
 from treemelt.api.syntax import parse
 from treemelt.core.errors import InputError
 from treemelt.core.grid import DEFAULT_GRID, parse_grid
@@ -24,6 +24,9 @@ from treemelt.reporting.shading import Shaded
 from treemelt.store.atomic import writing
 from treemelt.store.pairs import read_probe_file
 
+if TYPE_CHECKING:  # the analyses take half a second to import
+    from treemelt.api.run import Run
+
 
 class Scorer(TextScorer):
     """A causal model, by hub name or folder. See also `score`, `tokens` and `words`."""
@@ -36,13 +39,15 @@ class Scorer(TextScorer):
         return Shaded(text, tokens["start"].tolist(), tokens["surprisal"].tolist())
 
     def temperature(
-        self, texts: Texts | Run, prompts: Texts | None = None, *, raw: bool = False
+        self, texts: "Texts | Run", prompts: Texts | None = None, *, raw: bool = False
     ) -> pd.DataFrame:
         """The maximum-likelihood `temperature` of each text, from `low` to `high`.
 
         A prompt conditions as in sampling: under the chat template, unless `raw` or there is none.
         A run gives a row per source and temperature, from its tokens if this model wrote them.
         """
+        from treemelt.api.run import Run
+
         if isinstance(texts, Run):
             return self._run_temperatures(texts)
         texts, continues = as_texts(texts), raw or self.model.vocabulary.chat_template is None
@@ -51,7 +56,7 @@ class Scorer(TextScorer):
         )
         return thermal.temperatures(self, [reading for reading, _ in encoded], range(len(texts)))
 
-    def _run_temperatures(self, run: Run) -> pd.DataFrame:
+    def _run_temperatures(self, run: "Run") -> pd.DataFrame:
         samples = run.samples().query("status == 'ok'")
         prompts = samples["prompt"].fillna("").tolist()
         readings = [

@@ -22,10 +22,10 @@ MODELS = "HuggingFaceTB/SmolLM2-135M", "HuggingFaceTB/SmolLM2-135M-Instruct"
 _BASE_LAYERS, _TUNED_LAYERS, _WIDTH = [6], [18, 30], 576
 STATES = [f"state_{index}" for index in range(_WIDTH * len(_BASE_LAYERS + _TUNED_LAYERS))]
 CONTRASTS = {
-    "tuned_gain": "likelihood under an assistant, against a base model",
+    "tuned_gain": "likelihood to an instruction-tuned model",
     "tuned_excess": "use of the words that an assistant prefers",
-    "divergence": "disagreement between the two on what comes next",
-    "tuned_doubt": "uncertainty of an assistant, against a base model",
+    "divergence": "disagreement between the two models",
+    "tuned_doubt": "uncertainty in the instruction-tuned model",
     "entropy_spread": "swing between open and forced choices",
 }
 _QUOTES = str.maketrans("‘’“”", "''\"\"")

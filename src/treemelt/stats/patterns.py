@@ -22,4 +22,4 @@ def shared_pattern(profiles: np.ndarray, seed: int = 0) -> tuple[Estimate, float
     beyond = ((null - n) / (n * (n - 1)) >= observed - 1e-12).sum()
     # A mean over pairs varies twice as much as a mean of each text's own average.
     estimate = mean_interval(observed + 2 * (with_others - observed))
-    return estimate, float((beyond + 1) / (PERMUTATIONS + 1))
+    return Estimate(*np.clip(estimate, -1, 1)), float((beyond + 1) / (PERMUTATIONS + 1))
