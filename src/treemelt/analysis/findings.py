@@ -17,7 +17,7 @@ from treemelt.analysis.surface import edit_surface
 from treemelt.analysis.transitions import sampled_here, transitions
 
 # Raise this when any analysis changes: stored findings are keyed by it.
-VERSION = 7
+VERSION = 8
 
 
 def overview(evidence: Evidence) -> Finding:
