@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from treemelt.reporting.templating import _prose
 from treemelt.reporting.wording import excerpt, percent, rounded, trend
 
 GRID = np.linspace(0, 2, 21).round(1)
@@ -45,3 +46,9 @@ def test_numbers_and_excerpts_read_plainly():
     assert [percent(x) for x in (0.0123, 0.466, 0.997, 1)] == ["1.2%", "47%", "99.7%", "100%"]
     assert excerpt("one two three", 9) == "one two…"
     assert excerpt("one two three", 7, from_end=True) == "…three"
+
+
+def test_options_are_set_as_code_but_a_quoted_prompt_is_not():
+    assert _prose("After “Fix `x` --fast”. Add --scorer MODEL.") == (
+        "After “Fix `x` --fast”. Add <code>--scorer MODEL</code>."
+    )

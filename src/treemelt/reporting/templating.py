@@ -23,10 +23,14 @@ def _inert(value: Any) -> Any:
 
 
 def _prose(text: str) -> Markup:
-    """Options in code type, and no line break within "T = 1"."""
+    """Options in code type, and no line break within "T = 1". A “quotation” stays as it is."""
     escaped = str(Markup.escape(printable(text))).replace("T = ", "T&nbsp;=&nbsp;")
-    command = r"`([^`]+)`|(?<!\S)(--[a-z][a-z-]+(?: [A-Z]{2,}| [\d:.]+\d)?)"
-    return Markup(re.sub(command, lambda match: f"<code>{match[1] or match[2]}</code>", escaped))
+    command = r"“.*”|`([^`]+)`|(?<!\S)(--[a-z][a-z-]+(?: [A-Z]{2,}| [\d:.]+\d)?)"
+
+    def styled(match: re.Match[str]) -> str:
+        return f"<code>{match[match.lastindex]}</code>" if match.lastindex else match[0]
+
+    return Markup(re.sub(command, styled, escaped, flags=re.DOTALL))
 
 
 def _finding(text: str) -> Markup:
