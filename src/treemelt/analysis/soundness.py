@@ -36,9 +36,11 @@ def unmelted(evidence: Evidence, references: References) -> pd.Series:
 
 def melted_throughout(evidence: Evidence, references: References) -> bool:
     """Whether the grid is hot, and most texts that can be judged are melted all along it."""
+    if not len(grid := evidence.temperatures) or grid[0] < _HOT:
+        return False
     judged = evidence.per_text("parser_confidence").notna() | _garbled(evidence, references)
     shares = unmelted(evidence, references)[judged].groupby(evidence.texts["temperature"]).mean()
-    return bool(len(shares) and evidence.temperatures[0] >= _HOT and shares.max() < 0.5)
+    return bool(shares.max() < 0.5)
 
 
 def require_unmelted(evidence: Evidence, references: References) -> None:

@@ -131,10 +131,8 @@ def sweep(
     `prompts` are strings, conversations, dicts with `prompt`, `answer` and `group`, or a `Path` to
     a file. Every other option of the command is a keyword: `max_tokens`, `seed`, `out`, ...
     """
-    choice, measures = (
-        Choice(scorer, human, sentiment, embeddings, shapes=shapes),
-        as_measures(measures),
-    )
+    choice = Choice(scorer, human, sentiment, embeddings, shapes)
+    measures = as_measures(measures)
     directory = sample(model, prompts, temperatures, samples, **options).directory
     choice.apply(directory)
     run = Run(directory, measures, options.get("device", "auto"))

@@ -35,9 +35,8 @@ class Sets:
             cells, sizes = by_cell.indices.values(), by_cell.size()
             # From the thinner temperatures, so that adding texts at others does not drop them.
             usual = sizes.groupby(level="temperature", dropna=False).median()
-            size = int(
-                np.clip(np.nan_to_num(usual[usual > 1].quantile(0.1, "lower")) * 0.75, 2, SET_TEXTS)
-            )
+            thin = usual[usual > 1].quantile(0.1, "lower") if (usual > 1).any() else 0
+            size = int(np.clip(thin * 0.75, 2, SET_TEXTS))
             rows = own.index.to_numpy()
             for cell in (cell for cell in cells if len(cell) >= size):
                 for start in range(0, len(cell), size):

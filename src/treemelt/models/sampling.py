@@ -37,9 +37,11 @@ class LocalWriter:
             settings.sampler.as_served and model.module.generation_config.repetition_penalty or 1,
         )
         on_cpu = model.device.type == "cpu"
-        operations = 2 * model.parameter_count * self.rules.max_tokens  # for one text
-        affordable = max(int(CPU_OPERATIONS / operations), 16) if on_cpu else model.tokens_per_pass
-        self._rows = batch_size or min(affordable, model.tokens_per_pass)
+        rows = model.tokens_per_pass
+        if on_cpu:
+            affordable = int(CPU_OPERATIONS / (2 * model.parameter_count * self.rules.max_tokens))
+            rows = min(max(affordable, 16), rows)
+        self._rows = batch_size or rows
         self._slots = CPU_MEMORY // model.bytes_per_token if on_cpu else np.inf
         self._encoded: dict[Prompt, tuple[str | None, list[int]]] = {}
 

@@ -78,9 +78,9 @@ def _fault(cells: list[str], header: _Header, first: bool) -> str | None:
         )
     if width > 1 and _TOTALS.fullmatch(joined):
         return "this looks like a row of totals. Delete it."
-    units = first and joined and all(_UNIT.fullmatch(cell.strip()) for cell in cells)
-    lone_text = joined == cells[0].strip() and joined.endswith((")", "]")) if units else False
-    if width > 1 and units and not lone_text:  # such as "[deleted]"
+    lone_text = joined == "".join(cells[:1]).strip() and joined.endswith((")", "]"))  # [deleted]
+    may_be_units = width > 1 and first and joined and not lone_text
+    if may_be_units and all(_UNIT.fullmatch(cell.strip()) for cell in cells):
         return "this looks like a row of units or rules under the header. Delete it."
     return None
 

@@ -55,9 +55,7 @@ def _surface(title: str, found: Finding) -> Panel:
 
 
 def _correlation(test: Finding) -> str:
-    return ranged(
-        test, lambda value: f"{round(np.clip(value, -1, 1), 2) + 0:.2f}".replace("-", "−")
-    )
+    return ranged(test, lambda value: f"{round(value, 2) + 0:.2f}".replace("-", "−"))
 
 
 def _shared_pattern(cells: list[Finding]) -> str | None:
