@@ -73,6 +73,19 @@ def test_sentences_that_straddle_the_prompt_or_are_cut_are_marked():
     assert found["counted"].tolist() == [0, 1, 0, 1, 0, 1, 1]  # the run-on fills its text
 
 
+def test_int8_embeddings_are_near_the_float_models_and_do_not_depend_on_their_batch():
+    from transformers import AutoModel, AutoTokenizer
+
+    texts = ["No.", "The tide had turned by the time that we reached the harbour. " * 20]
+    tokenizer = AutoTokenizer.from_pretrained(encoders.ENCODER)
+    model, found = AutoModel.from_pretrained(encoders.ENCODER), encoders.embed(texts)
+    for text, vector in zip(texts, found, strict=True):
+        inputs = tokenizer(f"query: {text}", truncation=True, max_length=128, return_tensors="pt")
+        exact = model(**inputs)[0][0].mean(0).detach().numpy()
+        assert vector @ exact / np.linalg.norm(exact) > 0.99  # unrelated texts have about 0.75
+        assert np.array_equal(encoders.embed([text])[0], vector)
+
+
 def test_sentiment():
     texts = [
         "The food was awful and the staff were rude.",

@@ -11,7 +11,7 @@ from treemelt.core.sampler import SAMPLER_SETTINGS
 from treemelt.measures.measure import Measure
 
 _ESTIMATES = ["value", "low", "high", "n", "missing", "sd", "over", "reason"]
-COLUMNS = ["source", "measure", "temperature", *_ESTIMATES, "sampler", *SAMPLER_SETTINGS]
+COLUMNS = ["source", "measure", "temperature", *_ESTIMATES, "sampler", *SAMPLER_SETTINGS, "unread"]
 NUMBERS = ["temperature", "value", "low", "high", "sd", *SAMPLER_SETTINGS]
 
 NO_VALUE = {
@@ -35,6 +35,8 @@ def curve_table(slices: Iterable[Slice]) -> pd.DataFrame:
             curve = part.curve(measure.name)
             own = {name: getattr(curve, name) for name in ("value", "low", "high", "n", "missing")}
             own |= {part.axis: curve.x, "sd": _spread(part, measure)}
+            unread = ~part.in_portion(measure.reads)
+            own["unread"] = np.bincount(part.design.point[unread], minlength=len(curve))
             lack = why_no_value(part, measure) if np.isnan(curve.value).any() else None
             own["reason"] = [
                 lack if np.isnan(value) else _NO_INTERVAL if np.isnan(low) else None

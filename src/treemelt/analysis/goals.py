@@ -62,7 +62,8 @@ def goal_curve(part: Slice, goal: Goal, references: References) -> Curve:
     if goal.name in ("human", "diverse"):
         require_right_language(part)
     if goal.name == "human":
-        curve = part.estimate(distance_from_human(part, references), Scale(bounds=(0, np.inf)))
+        distance = distance_from_human(part, references)
+        curve = part.estimate(distance, Scale(bounds=(0, np.inf)), reads="trees")
     elif goal.name == "diverse":
         curve = quality_share(part)
     elif goal.name == "stable":

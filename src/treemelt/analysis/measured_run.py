@@ -12,7 +12,7 @@ from treemelt.core.sample import Trace
 from treemelt.core.sampler import SAMPLER_SETTINGS, Sampler
 from treemelt.core.sweep import Condition
 from treemelt.grading.grader import Grader
-from treemelt.measures.measure import Measure
+from treemelt.measures.measure import PORTION_WEIGHTS, Costly, Measure
 from treemelt.measures.sets import SET_SIZE
 from treemelt.stats.curve import Curve
 from treemelt.stats.estimator import MEAN, Design, Scale, estimate_curve
@@ -135,11 +135,36 @@ class Slice(MeasuredRun):
             None if self.weights is None else self.weights[texts.index].to_numpy(),
         )
 
+    def in_portion(self, reads: Costly | None) -> np.ndarray:
+        """Which texts the parser or the encoder was to read. Only a large source has others."""
+        weight = self._design_for(reads).weight
+        return np.ones(len(self.texts), bool) if weight is None else weight > 0
+
+    def _design_for(self, reads: Costly | None) -> Design:
+        if reads is None or PORTION_WEIGHTS[reads] not in self.texts:
+            return self.design
+        if reads not in self._designs:
+            # A run that was read whole has no such column, and may be set beside one that has.
+            weight = self.texts[PORTION_WEIGHTS[reads]].fillna(1).to_numpy()
+            if self.design.weight is not None:
+                weight = weight * self.design.weight
+            self._designs[reads] = replace(self.design, weight=weight)
+        return self._designs[reads]
+
+    @cached_property
+    def _designs(self) -> dict[Costly, Design]:
+        return {}
+
     def estimate(
-        self, values: pd.Series | np.ndarray, scale: Scale = MEAN, block: int = 1
+        self,
+        values: pd.Series | np.ndarray,
+        scale: Scale = MEAN,
+        block: int = 1,
+        reads: Costly | None = None,
     ) -> Curve:
-        """The curve of any value per text."""
-        return estimate_curve(self.design, np.asarray(values, float), scale, block=block)
+        """The curve of any value per text. `reads` says if it comes from trees or embeddings."""
+        design = self._design_for(reads)
+        return estimate_curve(design, np.asarray(values, float), scale, block=block)
 
     def curve(self, name: str) -> Curve:
         """The curve of a measure. Whatever is said of the measure is read from this."""
@@ -148,10 +173,11 @@ class Slice(MeasuredRun):
             if measure.per == "sentence" and not measure.by_words:
                 text = self.texts.index.get_indexer(self.sentences["row"])
                 values = self.sentences[name].where(self.sentences["counted"]).to_numpy(float)
-                curve = estimate_curve(self.design, values, measure.scale, text=text)
+                design = self._design_for(measure.reads)
+                curve = estimate_curve(design, values, measure.scale, text=text)
             else:
                 block = SET_SIZE if measure.per == "set" else 1
-                curve = self.estimate(self.per_text(name), measure.scale, block)
+                curve = self.estimate(self.per_text(name), measure.scale, block, measure.reads)
             self._curves[name] = curve
         return self._curves[name]
 

@@ -76,7 +76,9 @@ def transitions(
     tokens, words = (float(part.texts[name].median()) for name in ("tokens", "text_length"))
 
     def transition(place: Estimate | Unavailable, basis: Basis) -> Transition:
-        known = part.per_text(basis).notna() if basis in part.measures else part.written
+        known = part.written
+        if basis in part.measures:
+            known = part.per_text(basis).notna()[part.in_portion(part.measures[basis].reads)]
         counts = int(known.sum()), int((~known).sum())
         if tokens > 0:
             return Transition(place, basis, *counts, tokens, "tokens")

@@ -13,7 +13,7 @@ from treemelt.core.errors import InputError
 from treemelt.core.text import as_texts
 from treemelt.languages.language import language_code
 from treemelt.measures.states import STATES, Diagnosis, diagnose_texts
-from treemelt.pipeline.samples import expected_languages
+from treemelt.pipeline.samples import expected_languages, prompts_and_languages
 from treemelt.readers.texts import Reading, read_named_texts
 from treemelt.stats.estimator import SHARE
 from treemelt.store.directory import RunDirectory
@@ -96,7 +96,7 @@ def _diagnose_samples(
         finishes=samples["finish"].to_pylist(),
         leads=[(row["prompt"] or "") if row["continues"] else "" for row in rows],
         prompts=[row["prompt"] for row in rows],
-        language=language or expected_languages(samples, run),
+        language=language or expected_languages(prompts_and_languages(samples, run)),
     )
     for index in np.flatnonzero(failed):
         found[index] = Diagnosis("unjudged", None, f"no reply: {statuses[index]}", None)

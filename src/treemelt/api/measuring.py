@@ -4,8 +4,12 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from treemelt.backends.cluster import cluster
 from treemelt.core.errors import InputError
+from treemelt.measures.catalogue import BUILT_IN
 from treemelt.models import hub
+from treemelt.pipeline.configuration import MeasuringConfig
+from treemelt.pipeline.measuring import Measurer
 from treemelt.pipeline.own_shapes import keep_shapes
 from treemelt.pipeline.references import keep_human_texts
 from treemelt.readers.rows import is_frame
@@ -27,9 +31,10 @@ def configure_measuring(
     embeddings: str | None = None,
     shapes: str | Path | None = None,
     encoding: str | None = None,
+    all_texts: bool = False,
 ) -> Callable[[RunDirectory], None]:
     """Check the options before any long work, and give a function that stores them in a run."""
-    fields: dict[str, str] = {}
+    fields: dict[str, Any] = {"all_texts": True} if all_texts else {}
     if scorer:
         name = hub.canonical_name(scorer)
         fields |= {"scorer": name, "scorer_revision": hub.revision(name)}
@@ -52,3 +57,10 @@ def configure_measuring(
             keep_shapes(run, table)
 
     return store_in
+
+
+def measure_on_cluster(run: RunDirectory, scheduler: str) -> None:
+    """Have Dask workers parse and measure the shards that have not been yet."""
+    measurer = Measurer(run, MeasuringConfig.of(run))
+    with cluster(scheduler) as workers:
+        measurer.spread(list(BUILT_IN.values()), workers)

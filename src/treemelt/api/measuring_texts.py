@@ -85,7 +85,7 @@ def _batch(texts: list[str], trees: Forest | None) -> Batch:
         "trees": parse,
         "states": lambda: diagnose_texts(texts),
         "embeddings": lambda: batch.in_english(encoders.embed(texts)),
-        "sentiment": lambda: batch.in_english(encoders.sentiment_of_embeddings(batch.embeddings)),
+        "sentiment": lambda: encoders.sentiment_of_embeddings(batch.embeddings),
         "shape_table": shipped.shape_table,
     }
     batch = Batch(texts, np.full(len(texts), np.nan), [None] * len(texts), fetch)

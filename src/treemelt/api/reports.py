@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from treemelt.analysis.findings import RunFindings
 from treemelt.analysis.goals import Goal
 from treemelt.api.comparing import compare_slices
-from treemelt.api.measuring import Places, as_places, configure_measuring
+from treemelt.api.measuring import Places, as_places, configure_measuring, measure_on_cluster
 from treemelt.api.run import Run
 from treemelt.core.errors import InputError
 from treemelt.reporting import page
@@ -33,7 +33,8 @@ def report(runs: Runs, out: str | Path | None = None, **options: Any) -> Path:
 
     `scorer`, `human`, `shapes`, `sentiment` and `embeddings` say how to measure. `goal` and the
     other options of `Run.recommend` choose the answer at the top. `figures` is a folder that gets
-    each panel's table and chart as files.
+    each panel's table and chart as files. `all_texts` parses and encodes the whole of a large
+    ingested source, and not a portion. `scheduler` is the address of a Dask cluster to measure on.
     """
     return write_report(runs, out, **options).path
 
@@ -49,6 +50,8 @@ def write_report(
     sentiment: str | None = None,
     embeddings: str | None = None,
     encoding: str | None = None,
+    all_texts: bool = False,
+    scheduler: str | None = None,
     goal: str | None = None,
     at_least: float | None = None,
     **grading: Any,
@@ -70,10 +73,14 @@ def write_report(
     folder = None if figures is None else _figure_folder(figures)
     goal = goal or ("accuracy" if at_least or any(grading.values()) else None)
     asked = Goal(goal, at_least) if goal else None
-    store_options = configure_measuring(scorer, human, sentiment, embeddings, shapes, encoding)
+    store_options = configure_measuring(
+        scorer, human, sentiment, embeddings, shapes, encoding, all_texts
+    )
     for run in opened:
         store_options(run.directory)
         run.grade_with(**grading)
+        if scheduler:
+            measure_on_cluster(run.directory, scheduler)
     findings = [run.typed_findings(asked) for run in opened]
     sides = [
         (run, name, own.part)

@@ -1,6 +1,7 @@
 """Tree search in runs and files: the matches, and their rates."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -51,7 +52,7 @@ def search(
     listed = [places] if isinstance(places, Run | str | Path) else list(places)
     tables = []
     for name, run in _runs(listed, reading):
-        measurer = Measurer(run, MeasuringConfig.of(run))
+        measurer = Measurer(run, replace(MeasuringConfig.of(run), all_texts=True))
         table = _rates(pattern, measurer) if rates else _matches(pattern, measurer)
         if name and len(listed) > 1:
             table["source"] = name + ":" + table["source"].astype(str)

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -35,6 +35,7 @@ from treemelt.pipeline import check as checking
 from treemelt.pipeline import divergence as diverging
 from treemelt.pipeline import sampling
 from treemelt.pipeline.refining import measured, refinements
+from treemelt.pipeline.spreading import measuring_meanwhile
 from treemelt.readers.prompts import PromptLike, as_prompts
 from treemelt.store.directory import RunDirectory
 
@@ -124,19 +125,17 @@ def sample(model: hub.ModelLike, *arguments: Any, **options: Any) -> Run:
     """Store the texts of a sweep, and stop. It takes the sampling options of `sweep`."""
     job = make_job(model, *arguments, **options)
     with job.run.locked():
-        spent = sampling.sample_missing(*job)
-        if options.get("refine"):
-            _refine(job, spent)
+        _sample(job, bool(options.get("refine")))
     return Run(job.run)
 
 
-def _refine(job: Job, spent: int) -> None:
-    budget = job.execution.token_budget
-    for further in refinements(job.sweep, lambda: measured(job.run)):
+def _sample(job: Job, refine: bool, meanwhile: Callable[[], None] | None = None) -> None:
+    spent, budget = sampling.sample_missing(*job, meanwhile), job.execution.token_budget
+    for further in refinements(job.sweep, lambda: measured(job.run)) if refine else ():
         next_round = job._replace(sweep=further)
         if budget and spent + sampling.plan(*next_round)["token_ceiling"] > budget:
             return notice("Refining stops here, as its next round would pass --token-budget.")
-        spent += sampling.sample_missing(*next_round)
+        spent += sampling.sample_missing(*next_round, meanwhile)
 
 
 def sweep(
@@ -163,10 +162,14 @@ def sweep(
         scorer, human, sentiment, embeddings, shapes, options.get("encoding")
     )
     measures = as_measures(measures)
-    directory = sample(model, prompts, temperatures, samples, **options).directory
-    store_options(directory)
-    run = Run(directory, measures, options.get("device", "auto"))
-    report(run)
+    job = make_job(model, prompts, temperatures, samples, **options)
+    # Waiting for a server leaves this machine idle, where a local model takes all its cores.
+    overlap = measuring_meanwhile(job.run) if job.settings.remote else nullcontext()
+    with job.run.locked(), overlap as meanwhile:
+        _sample(job, bool(options.get("refine")), meanwhile)
+    store_options(job.run)
+    run = Run(job.run, measures, options.get("device", "auto"))
+    report(run, scheduler=job.execution.scheduler)
     return run
 
 

@@ -1,11 +1,13 @@
-"""The same batches on Dask workers. Texts come back over the network, so no disk is shared."""
+"""Work on Dask workers. Its results come back over the network, so no disk is shared."""
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import islice
+from functools import partial
+from importlib import import_module
 from typing import Any, NamedTuple
 
 from treemelt.backends.backend import Backend
@@ -15,6 +17,7 @@ from treemelt.core.sample import Sample
 from treemelt.core.sampler import Sampler
 from treemelt.core.settings import Execution, Settings
 from treemelt.core.sweep import Request
+from treemelt.core.workers import Result, in_any_order
 
 TASK_ROWS = 256
 POLL_SECONDS, LONGEST_PAUSE = 0.02, 30.0
@@ -48,72 +51,82 @@ def _on_worker(
         return TaskResult({one: backend.describe(one) for one in (Sampler(), *samplers)}, samples)
 
 
-class ClusterBackend:
-    def __init__(self, settings: Settings, execution: Execution, make: MakeBackend) -> None:
-        try:
-            import distributed
-        except ImportError:
-            raise InputError(
-                "--scheduler needs Dask. Install treemelt with its [cluster] extra."
-            ) from None
-        self._dask: Any = distributed
-        self._address = execution.scheduler
-        self._arguments = make, settings, replace(execution, scheduler=None)
-        self._descriptions: dict[Sampler, dict[str, Any]] = {}
+class Cluster:
+    """The workers of a Dask scheduler, as `Workers`."""
 
-    @contextmanager
-    def _connected(self) -> Iterator[Any]:
-        """A client, within which Dask's failures become errors that say what to do."""
-        try:
-            client = self._dask.Client(self._address, timeout=10, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"Cannot reach a Dask scheduler at {self._address}. "
-                "Start one, or check the address."
-            ) from error
-        with client:
-            if not client.nthreads():
-                notice("The scheduler has no worker yet. Waiting for one.")
-            try:
-                yield client
-            except self._dask.KilledWorker as error:
-                raise ModelError(
-                    f"Several workers died on the same task. {_MEMORY_ADVICE}"
-                ) from error
-            except (self._dask.CancelledError, self._dask.comm.CommClosedError) as error:
-                raise ModelError(
-                    f"The scheduler at {self._address} was lost. What was sampled is stored: "
-                    "start it, then run the same command again."
-                ) from error
+    def __init__(self, client: Any) -> None:
+        self._client = client
 
-    def _submit(self, client: Any, **work: Any) -> Any:
-        return client.submit(_on_worker, *self._arguments, **work, pure=False)
+    def room(self) -> int:
+        return 2 * max(len(self._client.nthreads()), 1)
 
-    def _next_result(self, client: Any, running: list[Any]) -> TaskResult:
-        """Take a finished task out of `running`.
+    def submit(self, job: Callable[[], Result]) -> "Future[Result]":
+        task: Future[Result] = self._client.submit(job, pure=False)
+        return task
 
-        Dask pauses a worker that nears its memory limit, and one that holds a model never resumes.
-        """
+    def wait(self, running: list["Future[Any]"]) -> None:
+        """Dask pauses a worker near its memory limit, and one that holds a model never resumes."""
         seen_working = time.monotonic()
-        while not (done := [task for task in running if task.done()]):
+        while not any(task.done() for task in running):
             time.sleep(POLL_SECONDS)
             if time.monotonic() - seen_working > LONGEST_PAUSE:
-                workers = client.scheduler_info(n_workers=-1)["workers"].values()
+                workers = self._client.scheduler_info(n_workers=-1)["workers"].values()
                 if {worker["status"] for worker in workers} == {"paused"}:
                     raise ModelError(
                         f"Every worker has paused for want of memory. {_MEMORY_ADVICE}"
                     )
                 seen_working = time.monotonic()
-        running.remove(done[0])
-        result: TaskResult = done[0].result()
-        for sampler, description in result.descriptions.items():
-            if self._descriptions.setdefault(sampler, description) != description:
-                raise ModelError("The workers hold different models or devices. Make them alike.")
-        return result
+
+
+@contextmanager
+def cluster(address: str) -> Iterator[Cluster]:
+    """A connection, within which Dask's failures become errors that say what to do."""
+    try:
+        dask: Any = import_module("distributed")
+    except ImportError:
+        raise InputError(
+            "--scheduler needs Dask. Install treemelt with its [cluster] extra."
+        ) from None
+    try:
+        client = dask.Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {address}. Start one, or check the address."
+        ) from error
+    with client:
+        if not client.nthreads():
+            notice("The scheduler has no worker yet. Waiting for one.")
+        try:
+            yield Cluster(client)
+        except dask.KilledWorker as error:
+            raise ModelError(f"Several workers died on the same task. {_MEMORY_ADVICE}") from error
+        except (dask.CancelledError, dask.comm.CommClosedError) as error:
+            raise ModelError(
+                f"The scheduler at {address} was lost. What was finished is stored: "
+                "start it, then run the same command again."
+            ) from error
+
+
+class ClusterBackend:
+    def __init__(self, settings: Settings, execution: Execution, make: MakeBackend) -> None:
+        self._address = str(execution.scheduler)
+        self._job = partial(_on_worker, make, settings, replace(execution, scheduler=None))
+        self._descriptions: dict[Sampler, dict[str, Any]] = {}
+
+    def _results(
+        self, workers: Cluster, jobs: Iterable[Callable[[], TaskResult]]
+    ) -> Iterator[TaskResult]:
+        for result in in_any_order(workers, jobs):
+            for sampler, description in result.descriptions.items():
+                if self._descriptions.setdefault(sampler, description) != description:
+                    raise ModelError(
+                        "The workers hold different models or devices. Make them alike."
+                    )
+            yield result
 
     def _run_one(self, **work: Any) -> None:
-        with self._connected() as client:
-            self._next_result(client, [self._submit(client, **work)])
+        with cluster(self._address) as workers:
+            list(self._results(workers, [partial(self._job, **work)]))
 
     def describe(self, sampler: Sampler | None = None) -> dict[str, Any]:
         sampler = sampler or Sampler()
@@ -128,19 +141,12 @@ class ClusterBackend:
         self._run_one(samplers=tuple(by_sampler), check=(*by_prompt.values(), *by_sampler.values()))
 
     def sample(self, requests: Sequence[Request], advance: Advance) -> Iterator[Sample]:
-        with self._connected() as client:
-
-            def room() -> int:
-                return 2 * max(len(client.nthreads()), 1)
-
-            size = min(-(-len(requests) // room()), TASK_ROWS)
-            tasks = (
-                self._submit(client, sample=tuple(requests[at : at + size]))
+        with cluster(self._address) as workers:
+            size = min(-(-len(requests) // workers.room()), TASK_ROWS)
+            jobs = (
+                partial(self._job, sample=tuple(requests[at : at + size]))
                 for at in range(0, len(requests), size)
             )
-            running = list(islice(tasks, room()))
-            while running:
-                samples = self._next_result(client, running).samples
-                running += islice(tasks, max(room() - len(running), 1))
-                advance(len(samples))
-                yield from samples
+            for result in self._results(workers, jobs):
+                advance(len(result.samples))
+                yield from result.samples

@@ -28,6 +28,12 @@ def report(
     shapes: o.Shapes = None,
     sentiment: o.Sentiment = None,
     embeddings: o.Embeddings = None,
+    all_texts: Annotated[
+        bool, Option("--all-texts", help="Parse and encode all of a large source, not a portion.")
+    ] = False,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="A Dask scheduler to measure on.")
+    ] = None,
     goal: o.Goal = None,
     at_least: o.AtLeast = None,
     grader: g.GraderName = None,

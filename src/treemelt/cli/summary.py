@@ -14,6 +14,7 @@ from treemelt.cli.printing import line, table
 from treemelt.reporting import advice_words
 from treemelt.reporting.language_words import language_note
 from treemelt.reporting.opening import visible_blanks
+from treemelt.reporting.portion_words import portion_note
 from treemelt.reporting.wording import degrees, excerpt, percent, ranged
 
 _ROWS = 25  # of each kind
@@ -96,7 +97,7 @@ def summary(found: RunFindings) -> None:
         texts = sum(len(part.texts) for part in parts)
         line(f"The run has {texts:,} texts under {len(parts)} samplers. The table is of this one.")
     table(_overview(found, main))
-    if note := language_note(main.part):
+    for note in filter(None, [language_note(main.part), portion_note(main.part)]):
         line(note)
     if not main.family.varied:
         return

@@ -110,7 +110,7 @@ class Execution:
 
     device: str = option("auto (splits a large model over GPUs), cpu, cuda, cuda:1 or mps.", "auto")
     batch_size: int | None = option("Texts at a time, at most.")
-    scheduler: str | None = option("A Dask scheduler to sample on.", metavar="ADDRESS")
+    scheduler: str | None = option("A Dask scheduler to sample and measure on.", metavar="ADDRESS")
     api_key_env: str | None = option("The environment variable with the key.", metavar="VARIABLE")
     concurrency: int = option("Requests at a time.  [default: 8]", 8)
     requests_per_minute: float | None = option("A limit on the rate of requests.")

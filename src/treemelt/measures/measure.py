@@ -22,6 +22,10 @@ if TYPE_CHECKING:
 
 Per = Literal["sentence", "text", "set"]
 NEEDS = frozenset({"trees", "traces", "embeddings", "sentiment", "scorer", "states", "languages"})
+# The parser and the encoder may read only a portion of a large source. These columns of a run's
+# texts then say how many texts each one stands for, which is 0 if it was not read.
+Costly = Literal["trees", "embeddings"]
+PORTION_WEIGHTS: dict[Costly, str] = {"trees": "parser_weight", "embeddings": "encoder_weight"}
 
 
 @dataclass
@@ -122,6 +126,13 @@ class Measure:
         if self.fraction:
             return Scale("fraction", (0, 1))
         return Scale("geometric" if self.geometric else "mean", self.bounds)
+
+    @property
+    def reads(self) -> Costly | None:
+        """The costly input whose portion of the texts it has values for, if it has one."""
+        if self.needs & {"embeddings", "sentiment"}:
+            return "embeddings"
+        return "trees" if self.per == "sentence" or "trees" in self.needs else None
 
     @property
     def built_in(self) -> bool:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from treemelt.core.keys import digest
-from treemelt.measures import shipped, states
+from treemelt.measures import sets, shipped, states
+from treemelt.measures.measure import Measure
 from treemelt.models import encoders
 from treemelt.parsing import VERSION as PARSER_VERSION
 from treemelt.store.directory import RunDirectory
@@ -20,25 +21,36 @@ class MeasuringConfig:
     embeddings: str = "input"  # the layer whose vectors the physics follows
     human: str | None = None  # the folder, under human/, of the user's own reference
     prompt_languages: str | None = None  # a digest of those that were last given for the prompts
+    all_texts: bool = True  # or else a portion of a large ingested source is parsed and encoded
     device: str = "auto"  # changes no value, and so is never stored
 
     @classmethod
     def of(cls, run: RunDirectory, device: str = "auto") -> "MeasuringConfig":
         given = stored_columns(run).get("language")
         languages = digest(given) if given else None
-        return cls(**run.manifest.get("instruments", {}), prompt_languages=languages, device=device)
+        # Format 1 measured every text, and such a run keeps its whole tables.
+        stored = {"all_texts": run.manifest["format"] == 1} | run.manifest.get("instruments", {})
+        return cls(**stored, prompt_languages=languages, device=device)
 
     def key(self, need: str) -> str:
         """What the values of a measure with this need depend on, besides the texts."""
         scorer = self.scorer, self.scorer_revision, _SCORING_VERSION
         diagnoses = states.VERSION, self.prompt_languages
+        encoder = encoders.ENCODER, encoders.VERSION
         inputs: dict[str, object] = {
             "trees": (PARSER_VERSION, shipped.VERSION, diagnoses),
             "traces": scorer,
             "scorer": scorer,
-            "embeddings": (encoders.ENCODER, diagnoses),
-            "sentiment": self.sentiment or (encoders.ENCODER, shipped.VERSION, diagnoses),
+            "embeddings": (encoder, diagnoses),
+            "sentiment": self.sentiment or (encoder, shipped.VERSION, diagnoses),
             "states": diagnoses,
             "languages": diagnoses,
         }
         return digest(need, inputs[need])
+
+    def measure_key(self, measure: Measure) -> str:
+        needs = sorted(measure.needs | ({"trees"} if measure.per == "sentence" else set()))
+        inputs: list[object] = [self.key(need) for need in needs]
+        if measure.per == "set":
+            inputs.append(sets.VERSION)
+        return f"{measure.name}-{digest((measure.version, shipped.VERSION), inputs)}"

@@ -78,11 +78,7 @@ def _grades(
 
     def grade_from(first: str) -> pa.Table:
         if first not in fresh:
-            lacking = [
-                name
-                for name in tables
-                if not (run.path / "measures" / folder / f"{name}.parquet").exists()
-            ]
+            lacking = [name for name in tables if not run.has_derived("measures", folder, name)]
             rows = whole.loc[list(dict.fromkeys([first, *lacking]))]
             made = grader.grade(rows.reset_index(drop=True)).set_axis(rows.index)
             fresh.update({str(name): own for name, own in made.groupby(level=0)})

@@ -1,31 +1,35 @@
 """A run's samples as measured tables."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from treemelt.analysis.measured_run import MeasuredRun, Slice, Subsample
 from treemelt.core.errors import InputError, ModelError
 from treemelt.core.keys import digest
 from treemelt.core.progress import notice, progress
 from treemelt.core.sample import Trace
-from treemelt.measures import constructions, indices, sentence_roles, sets, shipped
-from treemelt.measures.measure import Batch, Measure
+from treemelt.core.workers import Workers
+from treemelt.measures import constructions, indices, sentence_roles, sets
+from treemelt.measures.measure import PORTION_WEIGHTS, Measure
+from treemelt.pipeline import spreading
 from treemelt.pipeline.configuration import MeasuringConfig
+from treemelt.pipeline.portions import portion_weights
 from treemelt.pipeline.samples import sample_frame, settled_shards
-from treemelt.pipeline.stages import Shard
+from treemelt.pipeline.stages import Portion, Shard, column_table, is_index
 from treemelt.store.directory import RunDirectory
-from treemelt.store.tables import as_arrow
 from treemelt.trees.forest import Forest
 
 SUBSAMPLE_TEXTS, SUBSAMPLE_CHARACTERS = 400, 150_000  # at each point of a slice
 
-RESERVED_NAMES = ("sample_id", "accuracy", "correct", "extracted", "grade_error")
+RESERVED_NAMES = (
+    *("sample_id", "accuracy", "correct", "extracted", "grade_error"),
+    *PORTION_WEIGHTS.values(),
+)
 
 
 class Measurer:
@@ -35,6 +39,13 @@ class Measurer:
         self.run, self.config, self.shards = run, config, settled_shards(run)
         frame = sample_frame(run, self.shards, light=True)
         self.texts = frame.reset_index(drop=True)
+        if not config.all_texts:
+            self.texts = self.texts.join(portion_weights(self.texts, run.manifest.get("source")))
+        self._portions = {
+            reads: Portion(digest(self.texts["id"][chosen].tolist()), chosen.to_numpy())
+            for reads, column in PORTION_WEIGHTS.items()
+            if column in self.texts and not (chosen := self.texts[column] > 0).all()
+        }
         # Where each row of `texts` is stored, and the other way round.
         self._place, self._row = frame.index.to_numpy(), frame.index.argsort()
         self._starts = np.cumsum([0, *(run.rows(shard) for shard in self.shards)])
@@ -49,35 +60,55 @@ class Measurer:
     def each_shard(self) -> Iterator[tuple[np.ndarray, Shard]]:
         """Each shard, after the rows of `texts` that it holds."""
         for (start, stop), name in zip(pairwise(self._starts), self.shards, strict=True):
-            yield self._row[start:stop], Shard(self.run, name, self.config)
+            rows = self._row[start:stop]
+            portions = {
+                reads: whole._replace(chosen=whole.chosen[rows])
+                for reads, whole in self._portions.items()
+                if not whole.chosen[rows].all()
+            }
+            yield rows, Shard(self.run, name, self.config, portions)
 
     def key(self, measure: Measure) -> str:
-        needs = sorted(measure.needs | ({"trees"} if measure.per == "sentence" else set()))
-        inputs: list[object] = [self.config.key(need) for need in needs]
-        if measure.per == "set":
-            inputs.append(sets.VERSION)
-        return f"{measure.name}-{digest((measure.version, shipped.VERSION), inputs)}"
+        """What a measure's values for the whole run depend on, besides its shards."""
+        key = self.config.measure_key(measure)
+        if measure.reads in self._portions:
+            return f"{key}-{self._portions[measure.reads].name}"
+        return key
+
+    def spread(self, measures: Sequence[Measure], workers: Workers | None = None) -> None:
+        """Have workers measure the fresh shards. With none given, start some if it is worth it."""
+        length = self.texts["text"].str.len().fillna(0).to_numpy()
+        fresh = {shard.name: rows for rows, shard in self.each_shard() if shard.is_fresh(measures)}
+        shards = (shard for _, shard in self.each_shard() if shard.name in fresh)
+        if workers:
+            spreading.measure_on(workers, self.run, shards, measures)
+        elif sum(length[rows].sum() for rows in fresh.values()) >= spreading.MIN_CHARACTERS:
+            spreading.measure_in_processes(self.run, shards, measures)
 
     def _why_not(self, measure: Measure) -> str | None:
         return next((self._unmet[need] for need in measure.needs if need in self._unmet), None)
 
-    def _values(self, shard: str, measure: Measure, job: Callable[[], np.ndarray]) -> np.ndarray:
+    def _of_sets(self, pairs: sets.Sets, measure: Measure) -> np.ndarray:
         if not measure.built_in:
-            return job()
-        key = self.key(measure)
-        stored = self.run.derived("measures", key, shard, lambda: _table({"value": job()}))
+            return pairs.values(measure)
+        stored = self.run.derived(
+            "measures",
+            self.key(measure),
+            f"all-{digest(self.shards)}",
+            lambda: column_table({"value": pairs.values(measure)}),
+        )
         return np.asarray(stored["value"])
 
     def _columns(
-        self, shard: str, jobs: Mapping[Measure, Callable[[], np.ndarray]]
+        self, measures: Iterable[Measure], values: Callable[[Measure], np.ndarray]
     ) -> pd.DataFrame:
-        """The stored values of each measure that the run can support."""
+        """The values of each measure that the run can support."""
         columns = {}
-        for measure, job in jobs.items():
+        for measure in measures:
             if self._why_not(measure):
                 continue
             try:
-                columns[measure.name] = self._values(shard, measure, job)
+                columns[measure.name] = values(measure)
             except ModelError as error:
                 # The default encoder is an extra: without it, the rest of the report still stands.
                 encoded = ["embeddings"] if self.config.sentiment else ["embeddings", "sentiment"]
@@ -88,22 +119,13 @@ class Measurer:
         return pd.DataFrame(columns)
 
     def _with_measures(
-        self, shard: Shard, table: pd.DataFrame, measures: Iterable[Measure]
+        self, shard: Shard, table: pd.DataFrame, measures: Sequence[Measure]
     ) -> pd.DataFrame:
-        jobs = {measure: partial(shard.measure, measure) for measure in measures}
-        if clash := {m.name for m in jobs} & {*self.texts, *table, *RESERVED_NAMES}:
+        if clash := {m.name for m in measures} & {*self.texts, *table, *RESERVED_NAMES}:
             raise InputError(
                 f"{min(clash)!r} is a column of every run. Give your measure another name."
             )
-        return pd.concat([table, self._columns(shard.name, jobs)], axis=1)
-
-    def _of_trees(
-        self, shard: Shard, compute: Callable[[Batch], Mapping[str, np.ndarray]]
-    ) -> pd.DataFrame:
-        rules = sentence_roles.VERSION, constructions.VERSION, indices.VERSION
-        versions = self.config.key("trees"), rules
-        key = f"{compute.__name__}-{digest(versions)}"
-        return shard.stored("measures", key, lambda: _table(compute(shard.batch))).to_pandas()
+        return pd.concat([table, self._columns(measures, shard.values)], axis=1)
 
     def _embeddings(self) -> np.ndarray:
         stored = np.vstack([shard.batch.embeddings for _, shard in self.each_shard()])
@@ -112,27 +134,29 @@ class Measurer:
     def measure(self, measures: Sequence[Measure]) -> MeasuredRun:
         """Every text's state and these measures. Texts are parsed only if a measure needs it."""
         per = {kind: [m for m in measures if m.per == kind] for kind in ("text", "sentence", "set")}
-        # The standard indices share their counts, so a shard stores them all as one table.
-        indexed = [m.name for m in per["text"] if m is indices.INDICES.get(m.name)]
+        indexed = [m.name for m in per["text"] if is_index(m)]
         per["text"] = [m for m in per["text"] if m.name not in indexed]
+        self.spread(measures)
         text_parts, sentence_parts = [], []
         with progress("Measuring", len(self.texts), "texts") as advance:
             for rows, shard in self.each_shard():
                 own = shard.states.to_pandas()
                 if per["sentence"]:
-                    roles = self._of_trees(shard, sentence_roles.sentence_roles)
+                    roles = shard.of_trees(sentence_roles.sentence_roles).to_pandas()
                     sentences = self._with_measures(shard, roles, per["sentence"])
                     sentence_parts.append(sentences.assign(row=rows[sentences["row"]]))
-                    own = own.join(self._of_trees(shard, constructions.construction_rates))
+                    own = own.join(shard.of_trees(constructions.construction_rates).to_pandas())
                 if indexed:
-                    own = own.join(self._of_trees(shard, indices.index_table)[indexed])
+                    own = own.join(shard.of_trees(indices.index_table).to_pandas()[indexed])
                 text_parts.append(self._with_measures(shard, own, per["text"]).set_axis(rows))
                 advance(len(rows))
         pairs = sets.Sets(self.texts, self._embeddings)
-        jobs = {measure: partial(pairs.values, measure) for measure in per["set"]}
         values = pd.concat(text_parts).sort_index()
-        values = values.join(self._columns(f"all-{digest(self.shards)}", jobs))
+        values = values.join(self._columns(per["set"], partial(self._of_sets, pairs)))
         values.loc[self.texts["status"] != "ok"] = np.nan
+        for reads, portion in self._portions.items():
+            unread = values.columns.intersection([m.name for m in measures if m.reads == reads])
+            values.loc[~portion.chosen, unread] = np.nan
         usable = {m.name: m for m in measures if not self._why_not(m)}
         sentences = pd.concat(sentence_parts or [pd.DataFrame({"row": [], "english": []})])
         sentences = sentences.sort_values("row", kind="stable", ignore_index=True)
@@ -147,7 +171,7 @@ class Measurer:
 
     def subsample(self, whole: Slice) -> Subsample:
         """Trees and traces of a random part of a slice's texts."""
-        written = whole.texts[whole.written]
+        written = whole.texts[whole.written & whole.in_portion("trees")]
         # The order is arbitrary but the same at every point, so the points share their prompts.
         order = pd.util.hash_pandas_object(written[["prompt", "replicate"]], index=False)
         size = written["text"].str.len()[order.sort_values(kind="stable").index]
@@ -175,7 +199,3 @@ class Measurer:
 def _renumbered(forest: Forest, documents: np.ndarray) -> Forest:
     numbers = {"document": documents[forest.sentences["document"]]}
     return replace(forest, sentences=forest.sentences | numbers)
-
-
-def _table(columns: Mapping[str, np.ndarray]) -> pa.Table:
-    return pa.table({name: as_arrow(values) for name, values in columns.items()})

@@ -72,7 +72,8 @@ class Results:
 
     @cached_property
     def measured(self) -> MeasuredRun:
-        graded, whole = self.graded, self._measurer.measure([*BUILT_IN.values(), *self._extra])
+        # In this order, one pass over the shards gives both the states and the trees.
+        whole, graded = self._measurer.measure([*BUILT_IN.values(), *self._extra]), self.graded
         return replace(
             whole,
             texts=whole.texts.join(
@@ -114,7 +115,8 @@ class Results:
 
         if not all(measure.built_in for measure in self.measured.measures.values()):
             return compute()
-        stored = self._run.summary("curves", self._key(), lambda: compute().to_dict("list"))
+        key = digest(self._key(), COLUMNS)
+        stored = self._run.summary("curves", key, lambda: compute().to_dict("list"))
         return pd.DataFrame(stored)[COLUMNS].astype(dict.fromkeys(NUMBERS, float))
 
     def advice(

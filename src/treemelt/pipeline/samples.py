@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -52,13 +53,20 @@ def with_latest_prompt_columns(run: RunDirectory, frame: pd.DataFrame) -> pd.Dat
     return frame
 
 
-def expected_languages(samples: pa.Table, run: RunDirectory | None = None) -> list[str | None]:
-    """The language that each sample's prompt calls for. `run` is the one that holds them."""
+def prompts_and_languages(samples: pa.Table, run: RunDirectory | None = None) -> np.ndarray:
+    """(samples, 2) each one's prompt, and the language that was given with it, if any.
+
+    `run` is the one that holds them.
+    """
     names = [name for name in ("source", "prompt", "language") if name in samples.schema.names]
     frame = samples.select(names).to_pandas()
     if run:
         frame = with_latest_prompt_columns(run, frame)
-    given = frame.reindex(columns=["prompt", "language"]).to_numpy(object)
+    return np.asarray(frame.reindex(columns=["prompt", "language"]).to_numpy(object))
+
+
+def expected_languages(given: np.ndarray) -> list[str | None]:
+    """The language that each row of `prompts_and_languages` calls for."""
     expected = cache(expected_language)  # a prompt has many samples
     return [expected(*(cell if isinstance(cell, str) else None for cell in row)) for row in given]
 

@@ -1,7 +1,7 @@
 """Samples what a sweep asks for and a run does not yet have."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from datetime import date
 from importlib.metadata import version
@@ -164,9 +164,16 @@ def plan(
 
 
 def sample_missing(
-    run: RunDirectory, sweep: Sweep, settings: Settings, execution: Execution
+    run: RunDirectory,
+    sweep: Sweep,
+    settings: Settings,
+    execution: Execution,
+    meanwhile: Callable[[], None] | None = None,
 ) -> int:
-    """Sample what is missing, and give the ceiling on the new tokens that it took."""
+    """Sample what is missing, and give the ceiling on the new tokens that it took.
+
+    `meanwhile` is called each time that a sample has been stored.
+    """
     with run.locked():
         settings = _with_stored_choices(run, settings)
         _require_compatible(run, sweep, settings)
@@ -176,7 +183,7 @@ def sample_missing(
         if stored := _manifest(run).get("settings"):
             run.update(settings={**stored, "model": settings.model})  # its folder may have moved
         requests = list(_missing(run, sweep))
-        spent = _sample(run, sweep, requests, settings, execution) if requests else 0
+        spent = _sample(run, sweep, requests, settings, execution, meanwhile) if requests else 0
         remember_columns(run, sweep.prompts)
         if settings.remote:
             _require_a_text(run)
@@ -189,6 +196,7 @@ def _sample(
     requests: list[Request],
     settings: Settings,
     execution: Execution,
+    meanwhile: Callable[[], None] | None,
 ) -> int:
     with_preflight = _needs_preflight(run, sweep, len(requests), settings, execution)
     cost = _cost(len(requests), settings, with_preflight)
@@ -213,7 +221,8 @@ def _sample(
         pinned = replace(settings, provider=provider)
         fields["preflight"] = preflight.run(pinned, execution, requests)
     run.update(**fields)
-    _store(run, backend, requests, paid=settings.remote)
+    remember_columns(run, sweep.prompts)  # what is measured meanwhile depends on their languages
+    _store(run, backend, requests, settings.remote, meanwhile)
     return cost["token_ceiling"]
 
 
@@ -259,7 +268,13 @@ def _manifest_fields(
     }
 
 
-def _store(run: RunDirectory, backend: Backend, requests: list[Request], paid: bool) -> None:
+def _store(
+    run: RunDirectory,
+    backend: Backend,
+    requests: list[Request],
+    paid: bool,
+    meanwhile: Callable[[], None] | None,
+) -> None:
     manifest = _manifest(run)
     first_sampler = format_1_sampler(manifest)
     run.forget_outages(name for r in requests for name in _possible_ids(r, first_sampler))
@@ -269,6 +284,8 @@ def _store(run: RunDirectory, backend: Backend, requests: list[Request], paid: b
     with progress("Sampling", len(requests), "texts") as advance:
         for sample in backend.sample(requests, advance):
             journal.append(sample_row(sample, manifest["source"]), paid)
+            if meanwhile:
+                meanwhile()
             statuses[sample.status] += 1
             if sample.status != "ok":
                 failure = sample

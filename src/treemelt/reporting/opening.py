@@ -10,6 +10,7 @@ from treemelt.analysis.examples import Example
 from treemelt.analysis.phases import Phase, state_shares
 from treemelt.measures.states import State
 from treemelt.reporting.language_words import language_note
+from treemelt.reporting.portion_words import portion_note
 from treemelt.reporting.source_view import SourceView
 from treemelt.reporting.wording import compared, count, degrees, excerpt, listed, percent, sentence
 from treemelt.stats.estimator import MIN_PROMPTS
@@ -114,7 +115,8 @@ def facts(view: SourceView) -> str:
         clauses.append(f"{percent(found.cut)} ran to the token limit")
     if failures := [f"{number:,} {status}" for status, number in found.failures.items()]:
         clauses.append(f"failed, and counted as missing: {listed(failures)}")
-    return " ".join([*map(sentence, clauses), language_note(view.part)]).rstrip()
+    notes = language_note(view.part), portion_note(view.part)
+    return " ".join(filter(None, [*map(sentence, clauses), *notes]))
 
 
 def melting_points(views: list[SourceView]) -> str:

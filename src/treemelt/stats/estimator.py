@@ -40,7 +40,9 @@ class Design:
     prompt: np.ndarray  # a code from 0, or -1 for a text with no prompt
     replicate: np.ndarray  # from 0 among its prompt's texts at its place; 0 for all copies
     copy: np.ndarray  # it repeats an earlier greedy text, and so is no further observation
-    weight: np.ndarray | None = None  # by default, texts weigh the same
+    # By default, texts weigh the same. One of weight 0 was left out of a random portion, and so is
+    # neither an observation nor missing.
+    weight: np.ndarray | None = None
 
     @cached_property
     def grid(self) -> np.ndarray:
@@ -85,7 +87,7 @@ class Design:
             return None
         counts = np.zeros((self.prompt.max() + 2, len(self.grid)), np.float32)
         np.add.at(counts, (self.prompt, self.point), 1 if self.weight is None else self.weight)
-        shares = counts / counts.sum(0)
+        shares = counts / counts.sum(0).clip(min=np.finfo(np.float32).tiny)
         return None if np.allclose(shares, shares[:, :1]) else shares
 
 
@@ -105,12 +107,14 @@ def estimate_curve(
     text = np.arange(len(values)) if text is None else text
     with np.errstate(divide="ignore", invalid="ignore"):
         values = np.log(values) if scale.kind == "geometric" else np.asarray(values, float)
-    weight = np.ones(len(values)) if design.weight is None else design.weight[text]
+    of_texts = np.ones(len(design.x)) if design.weight is None else design.weight
+    weight, counts = of_texts[text], ~design.copy & (of_texts > 0)
+    values = np.where(weight > 0, values, np.nan)
     known, point, size = np.isfinite(values), design.point[text], len(design.grid)
     cluster = (design.clusters if block == 1 else design.clusters_of_blocks(block))[text]
 
-    observed = ~design.copy[text]
-    without_value = ~design.copy & (np.bincount(text, minlength=len(design.x)) == 0)
+    observed = counts[text]
+    without_value = counts & (np.bincount(text, minlength=len(design.x)) == 0)
     n = np.bincount(point[observed & known], minlength=size)
     missing = np.bincount(point[observed & ~known], minlength=size)
     missing += np.bincount(design.point[without_value], minlength=size)

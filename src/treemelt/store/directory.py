@@ -232,6 +232,19 @@ class RunDirectory:
                     if len(kept):
                         self.add(kept, OUTAGES)
 
+    def has_derived(self, stage: str, key: str, shard: str) -> bool:
+        path = self.path / stage / key / f"{shard}.parquet"
+        return path in self._unstored or path.exists()
+
+    def all_derived(self, shard: str) -> dict[tuple[str, str], pa.Table]:
+        """Every sound table that is stored for a shard, by its stage and key."""
+        found = {}
+        for stage in DERIVED:
+            for path in (self.path / stage).glob(f"*/{shard}.parquet"):
+                with suppress(*_DAMAGE):
+                    found[stage, path.parent.name] = _read(path)
+        return found
+
     def derived(
         self, stage: str, key: str, shard: str, compute: Callable[[], pa.Table]
     ) -> pa.Table:

@@ -47,7 +47,7 @@ def _construction(name: str, part: Slice, references: References) -> Constructio
         return estimate_mean(rates, of.design.clusters, _RATE.bounds)
 
     human = {source: level(reference) for source, reference in references.items()}
-    curve = part.estimate(part.texts[RATE_COLUMNS[name]], _RATE).known()
+    curve = part.estimate(part.texts[RATE_COLUMNS[name]], _RATE, reads="trees").known()
     if len(curve) < 2 or not curve.replicated:
         return Construction(name, level(part), human, curve, None, "level")
     centred = curve.x - curve.x.mean()

@@ -51,7 +51,9 @@ def distinguishability(part: Slice, references: References) -> list[Point]:
             f"{len(human)}. Give more text to --human."
         )
     features, points = _features(part), []
-    for x, rows in part.shown_points().items():
+    parsed = part.in_portion("trees")
+    for x, at_point in part.shown_points().items():
+        rows = at_point[parsed[at_point]]
         texts = part.texts.iloc[rows]
         # A copy of a text in the training fold would give it away.
         used = rows[(texts["status"] == "ok") & ~texts["text"].duplicated()][:MAX_TEXTS]

@@ -192,6 +192,8 @@ def _counts(measure: Measure, views: list[SourceView]) -> str:
     counted = count(sum(curve.n.sum() for curve in curves), noun)
     if missing := sum(curve.missing.sum() for curve in curves):
         counted += f", {missing:,} left out"
+    if not all(view.part.in_portion(measure.reads).all() for view in views):
+        counted += ", from a random portion of the texts"
     return f"{counted}; 95% intervals over {' or '.join(sorted({c.over for c in curves}))}."
 
 

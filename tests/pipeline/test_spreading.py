@@ -1,0 +1,82 @@
+import os
+import signal
+import threading
+
+import pandas as pd
+import pytest
+from distributed import LocalCluster
+
+import treemelt as tm
+from tests.support.stand_in import honest
+from treemelt.core.workers import in_any_order, processes
+from treemelt.pipeline import spreading
+from treemelt.pipeline.stages import Shard
+from treemelt.store import journal
+
+OPTIONS = {"prompts": ["Hi", "Go on"], "temperatures": [0.5, 1], "samples": 6, "concurrency": 1}
+
+
+@pytest.fixture
+def parsed_here(monkeypatch):
+    """The shards that were parsed by the run's own process, and not by a worker."""
+    names, parse = [], Shard._parse
+
+    def recording(shard):
+        if type(shard) is Shard:
+            names.append(shard.name)
+        return parse(shard)
+
+    monkeypatch.setattr(Shard, "_parse", recording)
+    monkeypatch.setattr(journal, "SHARD_ROWS", 8)
+    return names
+
+
+def assert_same_tables(run, plain):
+    pd.testing.assert_frame_equal(run.texts(), plain.texts())
+    pd.testing.assert_frame_equal(run.sentences(), plain.sentences())
+
+
+def test_shards_are_measured_while_a_server_writes_and_an_interrupt_loses_nothing(
+    server, tmp_path, parsed_here
+):
+    def interrupting(body):
+        if len(server.bodies) == 10:  # a worker has the first shard
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        return honest(body)
+
+    options = OPTIONS | {"base_url": server.url, "skip_preflight": True}
+    server.reply = interrupting
+    with pytest.raises(KeyboardInterrupt):
+        tm.sweep("openai:m", **options, out=tmp_path / "run")
+    run = tm.sweep("openai:m", **options, out=tmp_path / "run")
+    assert len(server.bodies) == 24
+    assert 0 < len(parsed_here) < len(run.directory.shards())
+    assert_same_tables(run, tm.sample("openai:m", **options, out=tmp_path / "plain"))
+
+
+def test_a_cluster_measures_every_shard_as_a_plain_run_does(server, tmp_path, parsed_here):
+    options = OPTIONS | {"base_url": server.url}
+    run = tm.sample("openai:m", **options, out=tmp_path / "run")
+    with LocalCluster(
+        n_workers=1,
+        processes=False,
+        protocol="tcp",
+        host="127.0.0.1",
+        memory_limit=0,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+    ) as cluster:
+        tm.report(run, scheduler=cluster.scheduler_address)
+    assert not parsed_here
+    assert_same_tables(run, tm.sample("openai:m", **options, out=tmp_path / "plain"))
+
+
+def test_a_worker_that_dies_gives_a_message():
+    with pytest.raises(tm.TreemeltError, match="died"), processes(1) as workers:
+        list(in_any_order(workers, [lambda: os._exit(1)]))
+
+
+def test_a_small_run_starts_no_process(server, tmp_path, monkeypatch):
+    monkeypatch.setattr(spreading, "processes", None)
+    run = tm.sample("openai:m", **OPTIONS, base_url=server.url, out=tmp_path / "run")
+    assert run.texts()["state"].notna().all()
