@@ -5,6 +5,7 @@ import signal
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from typing import Any, Protocol, TypeVar
 
@@ -88,3 +89,23 @@ def processes(count: int, in_background: bool = False) -> Iterator[Workers]:
         ) from error
     finally:
         workers.pool.shutdown(kill_workers=True)
+
+
+def _numbered(number: int, job: Callable[[], Result]) -> tuple[int, Result]:
+    return number, job()
+
+
+def in_order(jobs: Iterable[Callable[[], Result]], count: int) -> Iterator[Result]:
+    """The result of each job, from `count` processes, or from this one if `count` is 1."""
+    if count == 1:
+        yield from (job() for job in jobs)
+        return
+    early: dict[int, Result] = {}
+    following = 0
+    with processes(count) as workers:
+        numbered = (partial(_numbered, number, job) for number, job in enumerate(jobs))
+        for number, result in in_any_order(workers, numbered):
+            early[number] = result
+            while following in early:
+                yield early.pop(following)
+                following += 1

@@ -10,7 +10,6 @@ import zlib
 from bisect import bisect
 from collections.abc import Callable
 from functools import lru_cache
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -52,7 +51,8 @@ class Description(NamedTuple):
 
 LANGUAGE_FEATURES = 3
 REPEAT_REACH = 200  # tokens
-_CACHED_TOKENS = 200_000
+_CACHED_TOKENS = 300_000  # about 60 MB
+_LONGEST_CACHED = 50  # characters
 
 
 @lru_cache(maxsize=20_000)
@@ -164,28 +164,38 @@ def describe(token: str, words: WordList) -> Description:
     )
 
 
-class Encoder(dict[tuple[str, str], bytes]):
+_ROW = struct.Struct(f"{len(Description._fields) + 1}i")
+
+
+class _Rows(dict[str, bytes]):
+    """The packed feature numbers of one language's tokens, each followed by a hash of its word."""
+
+    def __init__(self, number: Callable[[str], int], words: WordList) -> None:
+        self._number, self._words = number, words
+
+    def __missing__(self, token: str) -> bytes:
+        numbers = map(self._number, describe(token, self._words))
+        identity = zlib.crc32(token.lstrip().lower().encode(errors="replace")) >> 1
+        row = _ROW.pack(*numbers, identity)
+        if len(token) <= _LONGEST_CACHED:
+            self[token] = row
+        return row
+
+
+class Encoder:
     """Turns tokens into feature numbers, and remembers those of the tokens that it has met."""
 
-    _ROW = struct.Struct(f"{len(Description._fields) + 1}i")
-
     def __init__(self, number: Callable[[str], int]) -> None:
-        self.number = number
-
-    def __missing__(self, key: tuple[str, str]) -> bytes:
-        language, token = key
-        if len(self) >= _CACHED_TOKENS:
-            self.clear()
-        numbers = map(self.number, describe(token, word_list(language)))
-        identity = zlib.crc32(token.lstrip().lower().encode(errors="replace")) >> 1
-        row = self._ROW.pack(*numbers, identity)
-        if len(token) < 50:
-            self[key] = row
-        return row
+        self._number = number
+        self._rows: dict[str, _Rows] = {}  # by language
 
     def encode(self, tokens: list[str], language: str) -> np.ndarray:
         """Shape: (tokens, features), with `if_new` and `if_repeated` in one column, the last."""
-        packed = b"".join(map(self.__getitem__, zip(repeat(language), tokens)))
+        if sum(map(len, self._rows.values())) >= _CACHED_TOKENS:
+            self._rows = {}
+        if (known := self._rows.get(language)) is None:
+            known = self._rows[language] = _Rows(self._number, word_list(language))
+        packed = b"".join(map(known.__getitem__, tokens))
         rows = np.frombuffer(packed, np.int32).reshape(-1, len(Description._fields) + 1)
         order = np.argsort(rows[:, -1], kind="stable")
         repeated = order[1:][(np.diff(rows[order, -1]) == 0) & (np.diff(order) <= REPEAT_REACH)]
