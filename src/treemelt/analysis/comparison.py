@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from scipy.special import stdtr
 
 from treemelt.analysis.languages import confused
 from treemelt.analysis.measured_run import TEMPERATURE, Slice
+from treemelt.analysis.syntax.conventions import why_trees_differ
 from treemelt.analysis.transitions import Transition
 from treemelt.analysis.unavailable import Unavailable
 from treemelt.stats.curve import Curve
@@ -88,6 +89,12 @@ def _of_measures(sides: list[Slice], by_temperature: bool, by_prompt: bool) -> l
     both = _side_by_side(sides[::-1] if swapped else sides, by_temperature, by_prompt)
     names = [name for name in sides[0].measures if name in both.measures and name != "accuracy"]
     found = [_of_measure(both, name) for name in names]
+    if why := why_trees_differ(*sides):
+        untested: dict[str, Any] = {"difference": UNKNOWN, "effect_size": np.nan, "p": np.nan}
+        found = [
+            replace(one, reason=why, **untested) if both.measures[one.measure].reads_trees else one
+            for one in found
+        ]
     return [_reversed(one) for one in found] if swapped else found
 
 

@@ -15,7 +15,7 @@ COLUMNS = ["source", "measure", "temperature", *_ESTIMATES, "sampler", *SAMPLER_
 NUMBERS = ["temperature", "value", "low", "high", "sd", *SAMPLER_SETTINGS]
 
 NO_VALUE = {
-    "sentence": "No whole English sentence has a value here. Use longer texts (--max-tokens).",
+    "sentence": "No whole sentence has a value here. Use longer texts (--max-tokens).",
     "text": "No text has a value here: they failed, are too short, or lack what this needs.",
     "set": "This compares replicates of one prompt, and there are too few. Add texts (--samples).",
 }

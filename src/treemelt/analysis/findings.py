@@ -32,7 +32,7 @@ from treemelt.analysis.unavailable import Unavailable, attempt
 from treemelt.stats.curve import Point
 
 # Raise this when anything in `Details` or `ModelPhysics` changes: stored ones are keyed by it.
-VERSION = 11
+VERSION = 12
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def overview(part: Slice) -> Overview:
         left_out={
             "straddling": int(uncounted["straddles"].sum()),
             "fragments": int((uncounted["fragment"] & ~uncounted["straddles"]).sum()),
-            "not_english": int((~sentences["english"]).sum()),
+            "not_english": int((sentences["parser"] == "").sum()),
         },
     )
 

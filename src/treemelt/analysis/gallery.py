@@ -8,6 +8,9 @@ import pandas as pd
 from treemelt.analysis.examples import KEPT_CHARACTERS, grade_of, obscene
 from treemelt.analysis.measured_run import Subsample
 from treemelt.measures.states import State
+from treemelt.trees.dependencies import Word
+from treemelt.trees.forest import Forest
+from treemelt.trees.tree import Tree
 
 TEXTS, CHARACTERS, TREE_WORDS = 3, 520, 60
 _LINES = 14
@@ -21,6 +24,18 @@ class DrawnSentence:
     text: str
     brackets: str
     confidence: float
+    dependencies: list[Word]  # of a dependency tree, which brackets do not hold whole
+
+    @classmethod
+    def of(cls, tree: Tree) -> "DrawnSentence":
+        columns = (tree.word_column(name).tolist() for name in Word._fields)
+        words = list(map(Word, *columns)) if tree.is_dependency else []
+        return cls(tree.text, tree.brackets(), tree.confidence, words)
+
+    def tree(self) -> Tree:
+        if self.dependencies:
+            return Forest.from_dependencies([self.dependencies], {"text": [self.text]})[0]
+        return Forest.from_brackets(self.brackets)[0]
 
 
 @dataclass(frozen=True)
@@ -89,9 +104,7 @@ def _sentence_to_draw(subsample: Subsample, row: int, shown: int) -> DrawnSenten
     forest = subsample.forest
     words = np.diff(forest.word_offsets)
     own = np.flatnonzero(
-        (forest.sentences["document"] == row)
-        & forest.sentences["english"]
-        & (words <= 4 * TREE_WORDS)
+        (forest.sentences["document"] == row) & forest.readable & (words <= 4 * TREE_WORDS)
     )
     if not len(own):
         return None
@@ -103,5 +116,4 @@ def _sentence_to_draw(subsample: Subsample, row: int, shown: int) -> DrawnSenten
         + 10 * ~subsample.counted[own]
         + 20 * (words[own] > TREE_WORDS)
     )
-    tree = forest[int(own[penalty.argmin()])]
-    return DrawnSentence(tree.text, tree.brackets(), tree.confidence)
+    return DrawnSentence.of(forest[int(own[penalty.argmin()])])

@@ -7,11 +7,14 @@ import numpy as np
 import pandas as pd
 
 from treemelt.analysis.measured_run import References, Slice
+from treemelt.analysis.syntax.conventions import like_parsed, parsers_of
 from treemelt.languages.language import language
 from treemelt.languages.names import language_name
+from treemelt.measures.measure import NEEDS_PHRASES
 from treemelt.stats.comparisons import beaten
 from treemelt.stats.estimator import SHARE
 from treemelt.stats.features import Inconclusive
+from treemelt.trees.forest import PENN
 
 MIN_SHARE = 0.05  # of the texts; a language that is rarer than this is taken for a stray
 CONFUSION_MARGIN = 0.05  # over the point with the least; a smaller excess does not matter
@@ -105,7 +108,8 @@ def with_references(part: Slice, references: References) -> Iterator[tuple[Slice
     of_text = of_text.where(of_text.isin(codes), codes[0])
     for code in codes:
         if human := references_in(code, references):
-            yield part if len(codes) == 1 else part.where(of_text == code), human
+            own = part if len(codes) == 1 else part.where(of_text == code)
+            yield own, like_parsed(own, human)
 
 
 def why_unmeasured(part: Slice, name: str) -> str | None:
@@ -113,16 +117,29 @@ def why_unmeasured(part: Slice, name: str) -> str | None:
     if name == "confusion_rate" and _column(part, "expected_language").isna().all():
         return "No prompt's language is clear. Add a `language` column to the prompts."
     found = [language(one.code) for one in languages_of(part)]
-    if name not in part.measures or not found or any(one.has_shipped_models for one in found):
+    if name not in part.measures:
         return None
-    measure, names = part.measures[name], " or ".join(one.name for one in found)
-    if measure.per == "sentence" or "trees" in measure.needs:
-        return f"The parser reads English, and not {names}."
+    measure, parsers = part.measures[name], parsers_of(part)
+    if measure.reads_trees and parsers and PENN not in parsers:
+        return NEEDS_PHRASES if "phrases" in measure.needs else None
+    if not found or any(one.has_shipped_models for one in found):
+        return None
+    names = " or ".join(one.name for one in found)
+    if measure.reads_trees:
+        advice = "" if "phrases" in measure.needs else " Add --parser spacy:NAME."
+        return f"The shipped parser reads English, and not {names}.{advice}"
     if measure.needs & {"embeddings", "sentiment"}:
         return f"The sentence encoder reads English, and not {names}."
     if name == "non_word_rate" and all(one.why_no_non_words for one in found):
         return f"Non-words cannot be counted: {found[0].why_no_non_words}."
     return None
+
+
+def why_no_sentences(
+    part: Slice, otherwise: str = "No text has a whole sentence. Add longer texts."
+) -> str:
+    """That no parser reads the slice's languages, if that is why an analysis of trees has none."""
+    return why_unmeasured(part, "tree_depth") or otherwise
 
 
 def confused(part: Slice) -> pd.Series:

@@ -9,6 +9,7 @@ import pandas as pd
 from treemelt.analysis import comparison
 from treemelt.analysis.languages import languages_of
 from treemelt.analysis.measured_run import UNKNOWN_SAMPLER, Slice
+from treemelt.analysis.syntax.conventions import parsers_of
 from treemelt.analysis.transitions import Transition, transitions
 from treemelt.api.run import Run
 from treemelt.core.errors import InputError
@@ -110,6 +111,8 @@ def _settings(run: Run, part: Slice) -> dict[str, str]:
         known["prompts"] = str(prompts)
     if codes := sorted(one.code for one in languages_of(part)):
         known["language"] = " and ".join(map(language_name, codes))
+    if parsers := parsers_of(part):
+        known["parser"] = " and ".join(parsers)
     if part.sampler != UNKNOWN_SAMPLER:
         known["sampler"] = run.results.sampler_of(part)
     if part.source == manifest.get("source"):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from treemelt.api.measuring import Places, as_places, configure_measuring
 from treemelt.api.run import Run
 from treemelt.core.progress import notice
+from treemelt.parsing.choosing import KEEP_THEIR_TREES, ParserNames
 from treemelt.pipeline import ingesting
 from treemelt.readers.rows import is_frame
 from treemelt.readers.texts import Reading, read_files
@@ -29,6 +30,7 @@ def ingest(
     out: str | Path,
     *,
     scorer: str | Path | None = None,
+    parser: ParserNames = None,
     shapes: str | Path | None = None,
     columns: Mapping[str, str] | None = None,
     source: str | None = None,
@@ -44,13 +46,16 @@ def ingest(
     field by its dotted path. `keep_copies` adds texts even if an earlier file had them all.
     """
     places: list[Any] = [files] if is_frame(files) else as_places(files)
-    store_options, directory = configure_measuring(scorer, shapes=shapes), RunDirectory(out)
+    store_options = configure_measuring(scorer, shapes=shapes, parser=parser)
+    directory = RunDirectory(out)
     reading = Reading(columns or {}, source, origin, continuation, encoding)
     result = ingesting.ingest_files(directory, read_files(places, reading), reading, keep_copies)
     store_options(directory)
     notice(f"Added {len(result.added):,} texts to {directory.path}.")
     for note in _notes(result):
         notice(note)
+    if parser and any("brackets" in row for row in result.added):
+        notice(KEEP_THEIR_TREES)
     if scorer:
         ingesting.score(directory)
     return Run(directory)

@@ -8,6 +8,7 @@ from treemelt.backends.cluster import cluster
 from treemelt.core.errors import InputError
 from treemelt.measures.catalogue import BUILT_IN
 from treemelt.models import hub
+from treemelt.parsing.choosing import ParserNames, Parsers
 from treemelt.pipeline.configuration import MeasuringConfig
 from treemelt.pipeline.measuring import Measurer
 from treemelt.pipeline.own_shapes import keep_shapes
@@ -32,6 +33,7 @@ def configure_measuring(
     shapes: str | Path | None = None,
     encoding: str | None = None,
     all_texts: bool = False,
+    parser: ParserNames = None,
 ) -> Callable[[RunDirectory], None]:
     """Check the options before any long work, and give a function that stores them in a run."""
     fields: dict[str, Any] = {"all_texts": True} if all_texts else {}
@@ -47,10 +49,15 @@ def configure_measuring(
         fields["embeddings"] = embeddings
     places = [] if human is None else as_places(human)
     texts = read_texts(places, Reading(encoding=encoding)) if places else None
+    Parsers().adding(parser)
     table = read_shape_table(shapes) if shapes else None
 
     def store_in(run: RunDirectory) -> None:
-        changes = fields | ({"human": keep_human_texts(run, texts)} if texts else {})
+        changes: dict[str, object] = dict(fields)
+        if texts:
+            changes["human"] = keep_human_texts(run, texts)
+        if parser:
+            changes["parsers"] = Parsers(MeasuringConfig.of(run).parsers).adding(parser).named
         if changes:
             run.update(instruments=run.manifest.get("instruments", {}) | changes)
         if table:

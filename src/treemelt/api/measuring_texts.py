@@ -9,14 +9,16 @@ import numpy as np
 import pandas as pd
 
 from treemelt.core.errors import InputError
+from treemelt.core.progress import notice
 from treemelt.core.text import as_texts
 from treemelt.measures import shipped
 from treemelt.measures.catalogue import BUILT_IN
 from treemelt.measures.indices import INDICES, index_table
-from treemelt.measures.measure import Batch, Measure
+from treemelt.measures.measure import NEEDS_PHRASES, Batch, Measure
 from treemelt.measures.sentence_roles import sentence_roles
 from treemelt.measures.states import diagnose_texts
 from treemelt.models import encoders
+from treemelt.parsing.choosing import ParserNames, Parsers
 from treemelt.trees.forest import Forest
 
 _TEXTS_AT_A_TIME = 1024
@@ -25,17 +27,25 @@ _TEXTS_AT_A_TIME = 1024
 def measure(
     texts: str | Iterable[str] | Forest,
     names: str | Measure | Iterable[str | Measure] | None = None,
+    parser: ParserNames = None,
 ) -> pd.DataFrame:
     """A row per text and a column per measure; without `names`, the standard indices.
 
     A `Forest` gives a row per `document`, so that trees from elsewhere can be measured. A measure
-    of sentences is averaged over the text's English sentences. A Series keeps its index.
+    of sentences is averaged over those of the text that a parser reads: English ones, or those in
+    the language of `parser`. A Series keeps its index.
     """
     if isinstance(texts, pd.DataFrame):
         raise InputError('This is a whole table. Give its column of texts, as in table["text"].')
     given = [names] if isinstance(names, str | Measure) else INDICES if names is None else names
     measures = list(map(_measure_named, given))
-    tables = [pd.DataFrame(_values(batch, measures)) for batch in _batches(texts)]
+    tables = []
+    reasons: dict[str, None] = {}
+    for batch in _batches(texts, Parsers().adding(parser)):
+        tables.append(pd.DataFrame(_values(batch, measures)))
+        reasons |= dict.fromkeys(_why_missing(batch, measures))
+    for reason in reasons:
+        notice(reason)
     columns = list(dict.fromkeys(one.name for one in measures))
     table = (
         pd.concat(tables, ignore_index=True) if tables else pd.DataFrame([], None, columns, float)
@@ -58,31 +68,37 @@ def _measure_named(name: str | Measure) -> Measure:
     return found
 
 
-def _batches(texts: str | Iterable[str] | Forest) -> Iterator[Batch]:
+def _why_missing(batch: Batch, measures: list[Measure]) -> Iterator[str]:
+    if not any(one.reads_trees for one in measures):
+        return
+    if not batch.forest.readable.all():
+        yield "Some text has no measures of trees, as no parser reads its language. Give parser=."
+    of_phrases = [one.name for one in measures if "phrases" in one.needs]
+    if of_phrases and batch.forest.is_dependency.any():
+        yield f"Some measures are missing, such as {of_phrases[0]}. {NEEDS_PHRASES}"
+
+
+def _batches(texts: str | Iterable[str] | Forest, parsers: Parsers) -> Iterator[Batch]:
     if isinstance(texts, Forest):
         forest = Forest.merge([texts])
         sentences = pd.Series(forest.sentences["text"]).groupby(forest.sentences["document"])
         if len(forest):
             documents = range(forest.sentences["document"][-1] + 1)
-            yield _batch(sentences.agg(" ".join).reindex(documents, fill_value="").tolist(), forest)
+            joined = sentences.agg(" ".join).reindex(documents, fill_value="").tolist()
+            yield _batch(joined, forest)
         return
     strings = as_texts(texts)
     for start in range(0, len(strings), _TEXTS_AT_A_TIME):
-        yield _batch(strings[start : start + _TEXTS_AT_A_TIME], None)
+        yield _batch(strings[start : start + _TEXTS_AT_A_TIME], parsers)
 
 
-def _batch(texts: list[str], trees: Forest | None) -> Batch:
-    def parse() -> Forest:
-        from treemelt.parsing.parser import shipped_parser
-
-        return shipped_parser().parse(texts) if trees is None else trees
-
+def _batch(texts: list[str], trees: Forest | Parsers) -> Batch:
     @cache
     def fetch(name: str) -> Any:
         return fetchers[name]()
 
     fetchers: dict[str, Callable[[], Any]] = {
-        "trees": parse,
+        "trees": lambda: trees.parse(texts) if isinstance(trees, Parsers) else trees,
         "states": lambda: diagnose_texts(texts),
         "embeddings": lambda: batch.in_english(encoders.embed(texts)),
         "sentiment": lambda: encoders.sentiment_of_embeddings(batch.embeddings),

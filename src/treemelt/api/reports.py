@@ -12,6 +12,7 @@ from treemelt.api.comparing import compare_slices
 from treemelt.api.measuring import Places, as_places, configure_measuring, measure_on_cluster
 from treemelt.api.run import Run
 from treemelt.core.errors import InputError
+from treemelt.parsing.choosing import ParserNames
 from treemelt.reporting import page
 from treemelt.reporting.panels.differences import differences
 from treemelt.reporting.source_view import SourceView
@@ -31,10 +32,11 @@ class Report(NamedTuple):
 def report(runs: Runs, out: str | Path | None = None, **options: Any) -> Path:
     """Measure what is missing, write one offline page, and give its path.
 
-    `scorer`, `human`, `shapes`, `sentiment` and `embeddings` say how to measure. `goal` and the
-    other options of `Run.recommend` choose the answer at the top. `figures` is a folder that gets
-    each panel's table and chart as files. `all_texts` parses and encodes the whole of a large
-    ingested source, and not a portion. `scheduler` is the address of a Dask cluster to measure on.
+    `scorer`, `human`, `parser`, `shapes`, `sentiment` and `embeddings` say how to measure. `goal`
+    and the other options of `Run.recommend` choose the answer at the top. `figures` is a folder
+    that gets each panel's table and chart as files. `all_texts` parses and encodes the whole of a
+    large ingested source, and not a portion. `scheduler` is the address of a Dask cluster to
+    measure on.
     """
     return write_report(runs, out, **options).path
 
@@ -46,6 +48,7 @@ def write_report(
     figures: str | Path | None = None,
     scorer: str | Path | None = None,
     human: Places | None = None,
+    parser: ParserNames = None,
     shapes: str | Path | None = None,
     sentiment: str | None = None,
     embeddings: str | None = None,
@@ -74,7 +77,7 @@ def write_report(
     goal = goal or ("accuracy" if at_least or any(grading.values()) else None)
     asked = Goal(goal, at_least) if goal else None
     store_options = configure_measuring(
-        scorer, human, sentiment, embeddings, shapes, encoding, all_texts
+        scorer, human, sentiment, embeddings, shapes, encoding, all_texts, parser
     )
     for run in opened:
         store_options(run.directory)

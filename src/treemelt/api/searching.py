@@ -13,6 +13,7 @@ from treemelt.api.run import Run
 from treemelt.core.errors import InputError
 from treemelt.core.progress import notice
 from treemelt.measures.indices import pattern_measure
+from treemelt.parsing.choosing import ParserNames, Parsers
 from treemelt.pipeline import ingesting
 from treemelt.pipeline.configuration import MeasuringConfig
 from treemelt.pipeline.measuring import Measurer
@@ -20,7 +21,7 @@ from treemelt.pipeline.samples import sample_frame
 from treemelt.readers.texts import Reading, read_files
 from treemelt.store.directory import RunDirectory
 from treemelt.trees.forest import Forest
-from treemelt.trees.search.absent import absent_labels
+from treemelt.trees.search.absent import absent_labels, searchable
 from treemelt.trees.search.matching import NO_DEPENDENCIES
 from treemelt.trees.search.pattern import parse_pattern
 
@@ -37,6 +38,7 @@ def search(
     places: Place | Iterable[Place],
     *,
     rates: bool = False,
+    parser: ParserNames = None,
     text_column: str | None = None,
     encoding: str | None = None,
 ) -> pd.DataFrame:
@@ -45,14 +47,18 @@ def search(
     A row has the columns of `Forest.search`, the text's `source`, `file`, `temperature` and
     `sample_id`, the `sentence`, and the words `before` and `after` the match. With `rates`, a row
     is instead a source and condition, with its matches per 1,000 words and their 95% interval.
+    A run is searched with the parsers that it remembers, and with `parser` for this search alone.
     """
     if taken := set(parse_pattern(pattern).names) & set(_OF_TEXT):
         raise InputError(f"{min(taken)!r} is a column of the matches. Rename that node.")
     reading = Reading({"text": text_column} if text_column else {}, encoding=encoding)
     listed = [places] if isinstance(places, Run | str | Path) else list(places)
+    Parsers().adding(parser)  # so that a wrong name is refused before any file is read
     tables = []
     for name, run in _runs(listed, reading):
-        measurer = Measurer(run, replace(MeasuringConfig.of(run), all_texts=True))
+        config = MeasuringConfig.of(run)
+        parsers = Parsers(config.parsers).adding(parser)
+        measurer = Measurer(run, replace(config, parsers=parsers.named, all_texts=True))
         table = _rates(pattern, measurer) if rates else _matches(pattern, measurer)
         if name and len(listed) > 1:
             table["source"] = name + ":" + table["source"].astype(str)
@@ -78,19 +84,28 @@ def _runs(places: list[Place], reading: Reading) -> Iterator[tuple[str, RunDirec
 
 def _searchable(pattern: str, forest: Forest) -> np.ndarray:
     """Which trees the pattern can be tested on. Notices give the others and absent labels."""
-    usable = forest.sentences["english"]
-    if not usable.all():
-        notice(f"Sentences that are not English are not searched: {(~usable).sum():,}.")
-    if parse_pattern(pattern).uses_dependencies:
-        lacking = ~forest.node_index.has_dependencies
-        if len(forest) and lacking.all():
-            raise InputError(NO_DEPENDENCIES)
-        if lacking.any():
-            notice(f"Trees that have no dependencies are not searched: {lacking.sum():,}.")
-        usable = usable & ~lacking
-    for absent in absent_labels(parse_pattern(pattern), forest)[:_MOST_ABSENT]:
-        notice(absent)
-    return usable
+    parsed, index, readable = parse_pattern(pattern), forest.node_index, forest.readable
+    if not readable.all():
+        notice(
+            f"Sentences that are not English are not searched: {(~readable).sum():,}. Name a "
+            "parser for their language, as in --parser spacy:NAME."
+        )
+    lacking = ~index.has_dependencies & parsed.uses_dependencies
+    if len(forest) and lacking.all():
+        raise InputError(NO_DEPENDENCIES)
+    usable = readable & searchable(parsed, index)
+    unfit = readable & ~usable & ~lacking
+    for left_out, why in (
+        (lacking, "Trees that have no dependencies"),
+        (unfit & index.is_dependency, "Dependency trees lack the pattern's Penn labels, and"),
+        (unfit & ~index.is_dependency, "Constituency trees lack the pattern's labels, and"),
+    ):
+        if left_out.any():
+            notice(f"{why} are not searched: {left_out.sum():,}.")
+    if usable.any():
+        for absent in absent_labels(parsed, forest[usable])[:_MOST_ABSENT]:
+            notice(absent)
+    return np.asarray(usable)
 
 
 def _matches(pattern: str, measurer: Measurer) -> pd.DataFrame:

@@ -31,6 +31,7 @@ from treemelt.core.settings import (
 )
 from treemelt.core.sweep import Prompt, Sweep
 from treemelt.models import hub
+from treemelt.parsing.choosing import ParserNames
 from treemelt.pipeline import check as checking
 from treemelt.pipeline import divergence as diverging
 from treemelt.pipeline import sampling
@@ -148,6 +149,7 @@ def sweep(
     human: Places | None = None,
     sentiment: str | None = None,
     embeddings: str | None = None,
+    parser: ParserNames = None,
     shapes: str | Path | None = None,
     measures: Measures = (),
     **options: Any,
@@ -159,7 +161,7 @@ def sweep(
     `--for` is `stack`. Each sampler setting takes a number or a grid, as in `min_p=[0, 0.05]`.
     """
     store_options = configure_measuring(
-        scorer, human, sentiment, embeddings, shapes, options.get("encoding")
+        scorer, human, sentiment, embeddings, shapes, options.get("encoding"), parser=parser
     )
     measures = as_measures(measures)
     job = make_job(model, prompts, temperatures, samples, **options)

@@ -8,8 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from treemelt.core.errors import InputError
+from treemelt.core.progress import notice
 from treemelt.core.text import as_texts
+from treemelt.parsing.choosing import KEEP_THEIR_TREES, ParserNames, Parsers
 from treemelt.readers.documents import read_document, text_or_trees
+from treemelt.readers.treebanks import given_trees
 from treemelt.trees.difference import Difference
 from treemelt.trees.forest import Forest
 from treemelt.trees.shapes import ShapeTable
@@ -19,68 +22,96 @@ if TYPE_CHECKING:
     from treemelt.readers.texts import Reading
 
 PARQUET_OPENING = b"PAR1"
-NOT_ENGLISH = (
-    "Some text is not English. Its trees mean nothing: they have english=False and confidence 0."
-)
 
 
-def _stream(texts: str | Iterable[str], tokenized: bool) -> Iterator[Forest]:
-    from treemelt.parsing.parser import shipped_parser
+def unread_warning(parser: ParserNames) -> str:
+    other = ", nor in the language of the parser named" if parser else ""
+    return (
+        f"Some text is not English{other}. Its trees mean nothing: they have english=False and "
+        "confidence 0. Name a parser for its language, as in --parser spacy:NAME."
+    )
 
-    return shipped_parser().stream(as_texts(texts), tokenized)
+
+def _stream(texts: str | Iterable[str], tokenized: bool, parser: ParserNames) -> Iterator[Forest]:
+    return Parsers().adding(parser).stream(as_texts(texts), tokenized)
 
 
-def parse(texts: str | Iterable[str], tokenized: bool = False) -> Forest:
+def parse(
+    texts: str | Iterable[str], tokenized: bool = False, parser: ParserNames = None
+) -> Forest:
     """A tree per sentence found; `tree.document` says which text it came from.
 
-    With `tokenized`, each line is a sentence and its words are split on spaces.
+    With `tokenized`, each line is a sentence and its words are split on spaces. `parser`, such
+    as "spacy:de_core_news_sm" or a list, gives dependency trees to the texts in its language.
     """
-    forest = Forest.concat(_stream(texts, tokenized))
-    if not forest.sentences["english"].all():
-        warnings.warn(NOT_ENGLISH, stacklevel=2)
+    forest = Forest.concat(_stream(texts, tokenized, parser))
+    if not forest.readable.all():
+        warnings.warn(unread_warning(parser), stacklevel=2)
     return forest
 
 
-def forests(document: str | Forest, tokenized: bool = False) -> Iterator[Forest]:
-    return iter([document]) if isinstance(document, Forest) else _stream(document, tokenized)
+def forests(
+    document: str | Forest, tokenized: bool = False, parser: ParserNames = None
+) -> Iterator[Forest]:
+    if isinstance(document, str):
+        return _stream(document, tokenized, parser)
+    if parser:
+        notice(KEEP_THEIR_TREES)
+    return iter([document])
 
 
 def parse_file(
-    path: str | Path, tokenized: bool = False, encoding: str | None = None
+    path: str | Path,
+    tokenized: bool = False,
+    encoding: str | None = None,
+    parser: ParserNames = None,
 ) -> Iterator[Forest]:
-    """The trees of a document or bracket file, a forest at a time, so that memory stays flat."""
-    return forests(read_document(path, encoding), tokenized)
+    """The trees of a document or a treebank, a forest at a time, so that memory stays flat."""
+    return forests(read_document(path, encoding), tokenized, parser)
 
 
 def corpus_forests(
-    places: Iterable[str | Path], reading: "Reading | None" = None
+    places: Iterable[str | Path], reading: "Reading | None" = None, parser: ParserNames = None
 ) -> Iterator[Forest]:
     """The trees of anything that `ingest` reads."""
     from treemelt.readers.texts import Reading, read_texts
 
     rows = [row for row in read_texts(places, reading or Reading()) if row["status"] == "ok"]
-    yield Forest.from_brackets(row["brackets"] for row in rows if "brackets" in row)
-    yield from _stream([row["text"] for row in rows if "brackets" not in row], tokenized=False)
+    if given := [row["brackets"] for row in rows if "brackets" in row]:
+        yield from forests(given_trees(given), parser=parser)
+    yield from _stream([row["text"] for row in rows if "brackets" not in row], False, parser)
 
 
-def _one_tree(given: str | Path | Tree, encoding: str | None) -> Tree:
+def _one_tree(given: str | Path | Tree, encoding: str | None, parser: ParserNames) -> Tree:
     if isinstance(given, Tree):
         return given
     found = Forest.concat(
-        parse_file(given, encoding=encoding)
+        parse_file(given, encoding=encoding, parser=parser)
         if isinstance(given, Path)
-        else forests(text_or_trees(given))
+        else forests(text_or_trees(given), parser=parser)
     )
     if len(found) != 1:
         raise InputError(f"{str(given)[:60]!r} holds {len(found)} sentences. Give exactly one.")
+    if not found.readable.all():
+        notice(unread_warning(parser))
     return found[0]
 
 
 def diff(
-    a: str | Path | Tree, b: str | Path | Tree, words: bool = False, encoding: str | None = None
+    a: str | Path | Tree,
+    b: str | Path | Tree,
+    words: bool = False,
+    encoding: str | None = None,
+    parser: ParserNames = None,
 ) -> Difference:
     """The cheapest edit between two sentences, each given as text, brackets, a file or a tree."""
-    return Difference.between(_one_tree(a, encoding), _one_tree(b, encoding), words)
+    first, second = (_one_tree(given, encoding, parser) for given in (a, b))
+    if first.is_dependency != second.is_dependency:
+        raise InputError(
+            "One sentence has a dependency tree and the other a constituency tree, and the two "
+            "kinds share no labels. Name a --parser for each sentence's language."
+        )
+    return Difference.between(first, second, words)
 
 
 def shape_table(

@@ -15,6 +15,7 @@ from treemelt.core.progress import notice
 from treemelt.core.settings import TUNING_OPTIONS
 from treemelt.grading.grader import Grader
 from treemelt.models import hub
+from treemelt.parsing.choosing import ParserNames
 from treemelt.pipeline.grades import remember_grader
 from treemelt.pipeline.stored_search import OUTCOME_FILE
 from treemelt.pipeline.tuning import Tuner
@@ -43,6 +44,7 @@ def search(
     grader: str | None = None,
     scorer: str | Path | None = None,
     human: Places | None = None,
+    parser: ParserNames = None,
     **options: Any,
 ) -> Outcome:
     """What `tune` finds, as a record."""
@@ -64,10 +66,12 @@ def search(
     if settings.remote and objective.needs_coherence and not has_scorer:
         notice(f"Coherence is judged by {SERVER_SCORER}. --scorer names another local model.")
         scorer = SERVER_SCORER
-    store_options = configure_measuring(scorer, human, encoding=options.get("encoding"))
+    store_options = configure_measuring(
+        scorer, human, encoding=options.get("encoding"), parser=parser
+    )
     with run.locked():
         tuner = Tuner(run, sweep, settings, execution, objective, marking)
-        if scorer or human is not None:
+        if scorer or parser or human is not None:
             run.update()  # makes the run, which must exist to hold them
             store_options(run)
         found = tuner.tune()

@@ -20,6 +20,7 @@ def diff(
     b: Sentence,
     words: Annotated[bool, Option("--words", help="Compare the words too.")] = False,
     form: Annotated[Literal["pretty", "svg", "json"], Option("--format")] = "pretty",
+    parser: o.Parser = None,
     encoding: Encoding = None,
     as_json: o.Json = False,
 ) -> None:
@@ -27,7 +28,7 @@ def diff(
     first, second = (
         Path(given) if given == "-" or os.path.isfile(given) else given for given in (a, b)
     )
-    difference = treemelt.diff(first, second, words, encoding)
+    difference = treemelt.diff(first, second, words, encoding, parser)
     if as_json or form == "json":
         printing.document(difference.to_dict())
     elif form == "svg":

@@ -23,6 +23,7 @@ def ingest(
     ],
     out: Annotated[str, Option(metavar="DIR", help="The run to make or add to.")],
     scorer: o.Scorer = None,
+    parser: o.Parser = None,
     shapes: o.Shapes = None,
     source: Annotated[str | None, Option(help="A name for these texts.")] = None,
     origin: Annotated[str | None, Option(help="human or model, for texts with no label.")] = None,

@@ -30,10 +30,11 @@ def parse(
     form: Annotated[
         Format | None, Option("--format", help="[default: pretty, or brackets when piped]")
     ] = None,
+    parser: o.Parser = None,
     encoding: Encoding = None,
     as_json: o.Json = False,
 ) -> None:
-    """Parse English text into trees."""
+    """Parse text into trees: English, or another language with --parser."""
     if text is not None and file is not None:
         raise InputError("There is both a text and --file. Give one of the two.")
     if text is None and file is None and sys.stdin.isatty():
@@ -44,16 +45,17 @@ def parse(
     from treemelt.readers.documents import text_or_trees
 
     if text is None or text == "-":
-        forests = api.parse_file(file or "-", tokenized, encoding)
+        forests = api.parse_file(file or "-", tokenized, encoding, parser)
     else:
         o.warn_of_file_names([text])
-        forests = api.forests(text_or_trees(text), tokenized)
+        forests = api.forests(text_or_trees(text), tokenized, parser)
 
     def trees() -> Iterator[Any]:
-        english, count = True, 0
+        warned, count = False, 0
         for forest in forests:
-            if english and not (english := bool(forest.sentences["english"].all())):
-                notice(api.NOT_ENGLISH)
+            if not warned and not forest.readable.all():
+                notice(api.unread_warning(parser))
+                warned = True
             count += len(forest)
             yield from forest
         if not count:

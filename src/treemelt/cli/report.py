@@ -25,6 +25,7 @@ def report(
     scorer: o.Scorer = None,
     human: o.Human = None,
     encoding: r.Encoding = None,
+    parser: o.Parser = None,
     shapes: o.Shapes = None,
     sentiment: o.Sentiment = None,
     embeddings: o.Embeddings = None,

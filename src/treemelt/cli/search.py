@@ -31,6 +31,7 @@ def search(
         int | None,
         Option(min=0, help=f"Matches to print.  [default: {_SHOWN} in a terminal, or else all]"),
     ] = None,
+    parser: o.Parser = None,
     text_column: r.Column = None,
     encoding: r.Encoding = None,
     as_csv: o.Csv = False,
@@ -43,7 +44,7 @@ def search(
     from treemelt.api import searching
 
     found = searching.search(
-        pattern, places, rates=rates, text_column=text_column, encoding=encoding
+        pattern, places, rates=rates, parser=parser, text_column=text_column, encoding=encoding
     )
     if as_json or as_csv:
         printing.table(found if rates else found[:limit], as_json, as_csv)

@@ -18,6 +18,7 @@ def shapes(
     ],
     depth: Annotated[int, Option(help="Levels of each tree to keep.")] = 3,
     out: Annotated[str | None, Option(metavar="FILE", help="Save the table, as Parquet.")] = None,
+    parser: o.Parser = None,
     text_column: r.Column = None,
     encoding: r.Encoding = None,
     as_json: o.Json = False,
@@ -28,7 +29,7 @@ def shapes(
 
     if out:
         check_output(out, files, PARQUET_OPENING)
-    corpus = corpus_forests(files, r.reading(encoding, text=text_column))
+    corpus = corpus_forests(files, r.reading(encoding, text=text_column), parser)
     counts = treemelt.shape_table(corpus, depth, out).counts
     repeated, commonest = sum(count > 1 for count in counts.values()), counts.most_common(10)
     if as_json:

@@ -144,6 +144,9 @@ class MeasuringOptions:
         "A local model to score texts that have no traces.", metavar="MODEL"
     )
     human: list[str] | None = option("Your own human reference; may be repeated.", metavar="FILE")
+    parser: list[str] | None = option(
+        "A dependency parser for the texts in its language; may be repeated.", metavar="spacy:NAME"
+    )
     shapes: str | None = option(
         "A table from `treemelt shapes`, to measure GSFM by too.", metavar="FILE"
     )
@@ -159,5 +162,5 @@ RUN_OPTIONS = SAMPLING_OPTIONS | MEASURING_OPTIONS
 # A search chooses its own conditions, and how many texts each gets.
 TUNING_OPTIONS = (
     *("prompts", "seed", "out", "encoding", "prompt_column", "answer_column", "scorer", "human"),
-    *declarations(Settings, Execution),
+    *("parser", *declarations(Settings, Execution)),
 )

@@ -22,6 +22,7 @@ _TOKEN = regex.compile(
     _SPACE + r"*+(?:[\p{L}\p{M}\p{N}]++(?:['’\u200c\u200d][\p{L}\p{M}]++)*+"
     r"|-++|=++|\*++|_++|\#++|\.++|`++|\S)"
 )
+_FULL_WIDTH = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー\u3001-\u301f\uff01-\uff60]")
 _LETTER_OR_DIGIT = regex.compile(r"[\p{L}\p{N}]")
 
 # What the measures count: a word, or a single mark. The shipped references rest on the first
@@ -66,6 +67,11 @@ def tokens(text: str) -> list[str]:
 def words(text: str) -> list[str]:
     """The words and numbers of a text, without its marks."""
     return [token.lstrip() for token in tokens(text) if _LETTER_OR_DIGIT.search(token)]
+
+
+def space_between(before: str, after: str) -> str:
+    """What parts two words or sentences: a space, or nothing in Chinese and Japanese."""
+    return "" if _FULL_WIDTH.search(before[-2:]) and _FULL_WIDTH.search(after[:2]) else " "
 
 
 def _is_plain(text: str, start: int = 0) -> bool:

@@ -21,7 +21,14 @@ if TYPE_CHECKING:
     from treemelt.trees.forest import Forest
 
 Per = Literal["sentence", "text", "set"]
-NEEDS = frozenset({"trees", "traces", "embeddings", "sentiment", "scorer", "states", "languages"})
+# A measure that needs "phrases" reads the constituency trees of English, and no dependency trees.
+NEEDS = frozenset(
+    {"trees", "phrases", "traces", "embeddings", "sentiment", "scorer", "states", "languages"}
+)
+NEEDS_PHRASES = (
+    "This needs the constituency trees of the shipped English parser, and these texts have "
+    "dependency trees."
+)
 # The parser and the encoder may read only a portion of a large source. These columns of a run's
 # texts then say how many texts each one stands for, which is 0 if it was not read.
 Costly = Literal["trees", "embeddings"]
@@ -45,6 +52,12 @@ class Batch:
     def forest(self) -> Forest:
         """Every sentence; `forest.sentences["document"]` says which text each is from."""
         return self.fetch("trees")  # type: ignore[no-any-return]
+
+    @cached_property
+    def has_dependency_trees(self) -> np.ndarray:
+        """(texts,) all the trees of one text are of one kind."""
+        documents = self.forest.sentences["document"][self.forest.is_dependency]
+        return np.isin(np.arange(len(self.texts)), documents)
 
     @cached_property
     def traces(self) -> list[Trace | None]:
@@ -128,11 +141,15 @@ class Measure:
         return Scale("geometric" if self.geometric else "mean", self.bounds)
 
     @property
+    def reads_trees(self) -> bool:
+        return self.per == "sentence" or not self.needs.isdisjoint({"trees", "phrases"})
+
+    @property
     def reads(self) -> Costly | None:
         """The costly input whose portion of the texts it has values for, if it has one."""
         if self.needs & {"embeddings", "sentiment"}:
             return "embeddings"
-        return "trees" if self.per == "sentence" or "trees" in self.needs else None
+        return "trees" if self.reads_trees else None
 
     @property
     def built_in(self) -> bool:
@@ -147,4 +164,8 @@ class Measure:
                 f"The measure {self.name!r} gave values of shape {values.shape} for {wanted} "
                 f"{'sentences' if self.per == 'sentence' else 'texts'}. Return one number for each."
             )
-        return values
+        if "phrases" not in self.needs:
+            return values
+        if self.per == "sentence":
+            return np.where(batch.forest.is_dependency, np.nan, values)
+        return np.where(batch.has_dependency_trees, np.nan, values)

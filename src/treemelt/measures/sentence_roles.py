@@ -6,8 +6,8 @@ import numpy as np
 
 from treemelt.measures.measure import Batch
 
-VERSION = 1  # Raise this when the rules change: stored roles and rates are keyed by it.
-_FINISHED = re.compile(r"""[.!?…]["”'’)\]*_]*$""")
+VERSION = 2  # Raise this when the rules change: stored roles and rates are keyed by it.
+_FINISHED = re.compile(r"""[.!?…。！？؟।]["”“'’»«)）」』\]*_]*$""")
 
 
 def sentence_roles(batch: Batch) -> dict[str, np.ndarray]:
@@ -33,5 +33,6 @@ def sentence_roles(batch: Batch) -> dict[str, np.ndarray]:
         "straddles": straddles,
         "fragment": fragment,
         "english": sentences["english"],
-        "counted": sentences["english"] & (~(straddles | fragment) | run_on),
+        "parser": sentences["parser"],
+        "counted": batch.forest.readable & (~(straddles | fragment) | run_on),
     }

@@ -1,4 +1,4 @@
-"""Measures of one sentence's tree. Words are left out of the graph."""
+"""Measures of one sentence's tree: the graph of its phrases and tags, or of its dependencies."""
 
 from functools import partial
 
@@ -8,6 +8,8 @@ from treemelt.measures import shipped
 from treemelt.measures.measure import Batch, Measure
 
 of_trees = partial(Measure.define, per="sentence", needs={"trees"})
+# These rest on the shipped parser's confidence, or on the trees that it gave Wikipedia.
+of_phrases = partial(Measure.define, per="sentence", needs={"trees", "phrases"})
 POSITIVE = (0, np.inf)
 
 
@@ -25,7 +27,7 @@ def sentence_length(batch: Batch) -> np.ndarray:
 
 @of_trees(unit="edges", bounds=POSITIVE)
 def tree_depth(batch: Batch) -> np.ndarray:
-    """Edges from the top of the tree to its deepest tag."""
+    """Edges from the top of the tree to its deepest tag, or in a dependency tree, word."""
     return batch.forest.depth()
 
 
@@ -41,7 +43,7 @@ def mean_graph_distance(batch: Batch) -> np.ndarray:
     return batch.forest.mean_distance()
 
 
-@of_trees(unit="edges")
+@of_phrases(unit="edges")
 def mean_graph_distance_adjusted(batch: Batch) -> np.ndarray:
     """Mean graph distance less that of Wikipedia's sentences of the same length."""
     return _beyond_length(batch, "mean_graph_distance", mean_graph_distance(batch))
@@ -53,37 +55,37 @@ def dependency_distance(batch: Batch) -> np.ndarray:
     return batch.forest.dependency_distance()
 
 
-@of_trees(unit="ln per million")
+@of_phrases(unit="ln per million")
 def gsfm(batch: Batch) -> np.ndarray:
     """How common the tree's top three levels are in Wikipedia, smoothed for unseen ones."""
     return np.asarray(batch.fetch("shape_table").per_million(batch.forest))
 
 
-@of_trees(unit="ln per million")
+@of_phrases(unit="ln per million")
 def gsfm_adjusted(batch: Batch) -> np.ndarray:
     """GSFM less that of Wikipedia's sentences of the same length."""
     return _beyond_length(batch, "gsfm", gsfm(batch))
 
 
-@of_trees(unit="ln count", bounds=(0, 12.3))  # the log of the table's 206,000 sentences
+@of_phrases(unit="ln count", bounds=(0, 12.3))  # the log of the table's 206,000 sentences
 def gsfm_published(batch: Batch) -> np.ndarray:
     """GSFM as published: the log count of the shape, missing if it was seen less than twice."""
     return np.asarray(batch.fetch("shape_table").published(batch.forest))
 
 
-@of_trees(unit="share of sentences", share=True)
+@of_phrases(unit="share of sentences", share=True)
 def unseen_shape_rate(batch: Batch) -> np.ndarray:
     """Sentences whose top three levels never occur in Wikipedia."""
     return np.asarray(batch.fetch("shape_table").count(batch.forest) == 0)
 
 
-@of_trees(unit="probability", bounds=(0, 1), by_words=True)
+@of_phrases(unit="probability", bounds=(0, 1), by_words=True)
 def parser_confidence(batch: Batch) -> np.ndarray:
     """Mean probability that a constituent is right, by words. Word salad scores low."""
     return batch.forest.confidence()
 
 
-@of_trees(unit="probability", bounds=(0, 1))
+@of_phrases(unit="probability", bounds=(0, 1))
 def tagger_confidence(batch: Batch) -> np.ndarray:
     """Mean probability that a part-of-speech tag is right."""
     return batch.forest.tag_confidence()

@@ -10,7 +10,7 @@ import numpy as np
 from treemelt.core.cores import usable_cores
 from treemelt.parsing.network import Network
 from treemelt.parsing.sentences import Sentence, split_sentences, split_tokenized
-from treemelt.trees.forest import Forest
+from treemelt.trees.forest import PENN, Forest
 
 WORDS_AT_A_TIME = 20_000
 REMEMBERED_SENTENCES = 8192
@@ -76,6 +76,7 @@ class Parser:
                 "start": np.subtract(starts, shifts),
                 "end": np.subtract(ends, shifts),
                 "english": english,
+                "parser": [PENN if readable else "" for readable in english],
             },
             counts,
         )

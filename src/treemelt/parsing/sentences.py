@@ -7,7 +7,7 @@ from typing import NamedTuple
 import regex
 import sentencex
 
-from treemelt.languages.identification import is_english as is_english
+from treemelt.languages.identification import is_english
 from treemelt.parsing.blocks import Block, blank, blocks, visible
 from treemelt.parsing.words import word_spans
 
@@ -43,13 +43,13 @@ class Sentence(NamedTuple):
     english: bool
 
 
-def _candidates(text: str) -> Iterator[int]:
+def _candidates(text: str, language: str) -> Iterator[int]:
     """Where sentencex ends each sentence but the last."""
     start = 0
     while start < len(text):
         stop = start + _WINDOW
         trusted, reached = stop - _MARGIN if stop < len(text) else len(text), start
-        for piece in sentencex.segment("en", text[start:stop])[:-1]:
+        for piece in sentencex.segment(language, text[start:stop])[:-1]:
             if (position := text.index(piece, reached) + len(piece)) > trusted:
                 break
             yield position - (len(piece) - len(piece.rstrip()))
@@ -57,7 +57,7 @@ def _candidates(text: str) -> Iterator[int]:
         start = reached if reached > start and stop < len(text) else trusted
 
 
-def _boundaries(block: Block) -> list[int]:
+def _boundaries(block: Block, language: str) -> list[int]:
     """Offsets in the block at which a sentence ends."""
     if block.code:
         return [len(block.text)]
@@ -66,7 +66,7 @@ def _boundaries(block: Block) -> list[int]:
     shown = _PLAIN_WORD.sub(lambda word: "x" * len(word[0]), shown)
     ends: list[int] = []
     letter = _LETTER_OR_DIGIT.search(text, block.lead)  # the first of the sentence under way
-    for end in _candidates(shown):
+    for end in _candidates(shown, language):
         closers = _CLOSERS.match(text, end)
         end = closers.end() if closers else end
         quoted = text[end - 1] in "\"”'’)]_"
@@ -83,19 +83,26 @@ def _boundaries(block: Block) -> list[int]:
     return [*ends, len(text)]
 
 
-def split_sentences(text: str) -> Iterator[Sentence]:
-    """A sentence's text keeps its markup; its words do not."""
+def sentence_spans(text: str, language: str = "en") -> Iterator[tuple[int, int, str]]:
+    """Where each sentence starts and ends, and its characters with spaces in place of markup."""
     shown = visible(text)
-    english = is_english(shown)
     for block in blocks(shown):
-        for left, right in pairwise([0, *_boundaries(block)]):
-            piece, base = block.text[left:right], block.start + left
-            if spans := word_spans(piece):
+        for left, right in pairwise([0, *_boundaries(block, language)]):
+            if (piece := block.text[left:right]).strip():
+                base = block.start + left
                 whole = shown[base : block.start + right]
-                start, end = base + len(whole) - len(whole.lstrip()), base + len(whole.rstrip())
-                words = tuple([piece[a:b] for a, b in spans])
-                spans = [(base + a, base + b) for a, b in spans]
-                yield Sentence(text[start:end], start, end, words, spans, english)
+                start, end = len(whole) - len(whole.lstrip()), len(whole.rstrip())
+                yield base + start, base + end, piece[start:end]
+
+
+def split_sentences(text: str) -> Iterator[Sentence]:
+    """Words are cut as in English. A sentence's text keeps its markup; its words do not."""
+    english = is_english(visible(text))
+    for start, end, piece in sentence_spans(text):
+        if spans := word_spans(piece):
+            words = tuple([piece[a:b] for a, b in spans])
+            spans = [(start + a, start + b) for a, b in spans]
+            yield Sentence(text[start:end], start, end, words, spans, english)
 
 
 def split_tokenized(text: str) -> Iterator[Sentence]:

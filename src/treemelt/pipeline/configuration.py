@@ -1,6 +1,7 @@
 """How a run is measured. The run remembers it, in its manifest."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from treemelt.core.keys import digest
 from treemelt.measures import sets, shipped, states
@@ -20,6 +21,8 @@ class MeasuringConfig:
     sentiment: str | None = None
     embeddings: str = "input"  # the layer whose vectors the physics follows
     human: str | None = None  # the folder, under human/, of the user's own reference
+    # By language, the `name` and `version` of each parser that the user named.
+    parsers: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     prompt_languages: str | None = None  # a digest of those that were last given for the prompts
     all_texts: bool = True  # or else a portion of a large ingested source is parsed and encoded
     device: str = "auto"  # changes no value, and so is never stored
@@ -37,8 +40,10 @@ class MeasuringConfig:
         scorer = self.scorer, self.scorer_revision, _SCORING_VERSION
         diagnoses = states.VERSION, self.prompt_languages
         encoder = encoders.ENCODER, encoders.VERSION
+        trees = PARSER_VERSION, shipped.VERSION, diagnoses, self.parsers
         inputs: dict[str, object] = {
-            "trees": (PARSER_VERSION, shipped.VERSION, diagnoses),
+            "trees": trees,
+            "phrases": trees,
             "traces": scorer,
             "scorer": scorer,
             "embeddings": (encoder, diagnoses),

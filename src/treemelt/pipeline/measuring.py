@@ -1,7 +1,6 @@
 """A run's samples as measured tables."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -158,16 +157,16 @@ class Measurer:
             unread = values.columns.intersection([m.name for m in measures if m.reads == reads])
             values.loc[~portion.chosen, unread] = np.nan
         usable = {m.name: m for m in measures if not self._why_not(m)}
-        sentences = pd.concat(sentence_parts or [pd.DataFrame({"row": [], "english": []})])
+        sentences = pd.concat(sentence_parts or [pd.DataFrame({"row": [], "parser": []})])
         sentences = sentences.sort_values("row", kind="stable", ignore_index=True)
-        foreign = ~sentences["english"].astype(bool)
-        sentences.loc[foreign, sentences.columns.intersection(list(usable))] = np.nan
+        unparsed = sentences["parser"] == ""
+        sentences.loc[unparsed, sentences.columns.intersection(list(usable))] = np.nan
         declined = {m.name: why for m in measures if (why := self._why_not(m))}
         return MeasuredRun(self.texts.join(values), sentences, usable, declined)
 
     def forest(self) -> Forest:
         """Every tree; its `document` is a row of `texts`."""
-        return Forest.merge(_renumbered(s.batch.forest, rows) for rows, s in self.each_shard())
+        return Forest.merge(s.batch.forest.renumbered(rows) for rows, s in self.each_shard())
 
     def subsample(self, whole: Slice) -> Subsample:
         """Trees and traces of a random part of a slice's texts."""
@@ -188,14 +187,9 @@ class Measurer:
         for rows, shard in self.each_shard():
             if (chosen := position[rows] >= 0).any():
                 forest = shard.batch.forest[chosen[shard.batch.forest.sentences["document"]]]
-                forests.append(_renumbered(forest, position[rows]))
+                forests.append(forest.renumbered(position[rows]))
                 traces |= {rows[own]: shard.batch.traces[own] for own in np.flatnonzero(chosen)}
         counted = part.sentences["counted"].to_numpy()
         return Subsample(
             part, Forest.merge(forests), counted, [traces[r] for r in part.texts.index]
         )
-
-
-def _renumbered(forest: Forest, documents: np.ndarray) -> Forest:
-    numbers = {"document": documents[forest.sentences["document"]]}
-    return replace(forest, sentences=forest.sentences | numbers)

@@ -12,7 +12,7 @@ from treemelt.trees.shapes import ShapeTable
 
 
 def keep_shapes(run: RunDirectory, table: ShapeTable) -> None:
-    name = digest(table.depth, table.counts)
+    name = digest(table.depth, table.counts, table.parser)
     with run.locked():
         write_shape_table(table, run.path / "shapes" / f"{name}.parquet")
         run.update(shapes=name)

@@ -13,6 +13,7 @@ import pandas as pd
 from treemelt.analysis.measured_run import MeasuredRun, References, Slice
 from treemelt.core.errors import InputError
 from treemelt.core.keys import digest
+from treemelt.languages.identification import language_among
 from treemelt.languages.segmentation import word_spans
 from treemelt.measures import shipped
 from treemelt.measures.catalogue import BUILT_IN
@@ -60,10 +61,11 @@ def passage(text: str, starts: list[int], first: int, cut: Cut) -> dict[str, Any
 
 def passages(documents: Iterable[str], cut: Cut) -> Iterator[dict[str, Any]]:
     """Passages that do not overlap. A document too short for one is taken whole."""
-    from treemelt.parsing.sentences import split_sentences
+    from treemelt.parsing.sentences import sentence_spans
 
     for number, text in enumerate(documents):
-        starts, reached = [sentence.start for sentence in split_sentences(text)], 0
+        spans = sentence_spans(text, language_among(text, ["en"]))
+        starts, reached = [start for start, _, _ in spans], 0
         for first, start in enumerate(starts):
             if start >= reached:
                 row = passage(text, starts, first, cut)

@@ -16,6 +16,7 @@ from treemelt.analysis.goals import Goal
 from treemelt.analysis.languages import fitting_references
 from treemelt.analysis.measured_run import MeasuredRun, References, Slice, Subsample
 from treemelt.analysis.physics.from_model import ModelPhysics
+from treemelt.analysis.syntax.conventions import like_parsed
 from treemelt.analysis.unavailable import Unavailable
 from treemelt.core.errors import InputError, ModelError
 from treemelt.core.keys import digest
@@ -196,6 +197,7 @@ class Results:
         human = self.references(family.whole)
         advice = findings.source_advice(family, human, asked)
         part = advice.part
+        human = like_parsed(part, human)
         if len(family.parts) > 1:
             name = f"{name} ({part.sampler})"
         subsample = cache(lambda: self._measurer.subsample(part))

@@ -15,8 +15,10 @@ from treemelt.measures.measure import Batch, Costly, Measure
 from treemelt.measures.states import Diagnosis, diagnose_texts
 from treemelt.models import encoders
 from treemelt.parsing import VERSION as PARSER_VERSION
+from treemelt.parsing.choosing import Parsers
 from treemelt.pipeline.configuration import MeasuringConfig
 from treemelt.pipeline.samples import expected_languages, prompts_and_languages
+from treemelt.readers.treebanks import given_trees
 from treemelt.store.directory import RunDirectory
 from treemelt.store.tables import (
     TRACE_SCHEMA,
@@ -110,7 +112,10 @@ class Shard:
 
     @property
     def _trees_key(self) -> str:
-        return self._key(digest(PARSER_VERSION), "trees")
+        if not self.config.parsers:
+            return self._key(digest(PARSER_VERSION), "trees")
+        # A text's language then decides which parser it gets.
+        return self._key(digest(PARSER_VERSION, self.config.parsers, self._states_key), "trees")
 
     def _chosen(self, reads: Costly) -> np.ndarray:
         portion = self._portions.get(reads)
@@ -179,20 +184,33 @@ class Shard:
     def _forest(self) -> Forest:
         stored = self._stored("trees", self._trees_key, lambda: forest_table(self._parse()))
         forest = read_forest(stored)
-        # The parser takes a short reply or salad for English, where its prompt shows otherwise.
-        pairs = zip(self.batch.languages, self.column("brackets"), strict=True)
-        sound = np.array([own.has_shipped_models or bool(trees) for own, trees in pairs], bool)
-        english = forest.sentences["english"] & sound[forest.sentences["document"]]
-        return replace(forest, sentences=forest.sentences | {"english": english})
+        named = self.config.parsers
+        document, own = forest.sentences["document"], self.batch.diagnoses
+        is_given = np.array(list(map(bool, self.column("brackets"))), bool)[document]
+        # The shipped parser takes salad for English, where its prompt shows otherwise.
+        in_english = np.array([one.read_as == "en" for one in own], bool)[document]
+        misread = ~(is_given | forest.is_dependency | in_english)
+        # A reply that strays to another parser would bring other conventions into its curves.
+        strays = [
+            one.expected_language not in (None, one.read_as)
+            and (one.expected_language in named or one.read_as in named)
+            for one in own
+        ]
+        unread = misread | (np.array(strays, bool)[document] & ~is_given)
+        columns = {
+            "english": forest.sentences["english"] & ~misread,
+            "parser": np.where(unread, "", forest.sentences["parser"]),
+        }
+        return replace(forest, sentences=forest.sentences | columns)
 
     def _parse(self) -> Forest:
-        from treemelt.parsing.parser import shipped_parser
-
         given = self._of_portion("trees", self.column("brackets"))
         chosen = self._of_portion("trees", self.batch.texts)
         texts = ["" if trees else text for text, trees in zip(chosen, given, strict=True)]
-        parsed = shipped_parser().parse(texts, leads=self._of_portion("trees", self._leads()))
-        return Forest.merge([parsed, Forest.from_brackets(trees or "" for trees in given)])
+        # With no language expected, `read_as` falls back on English, and not on a parser named.
+        languages = [one.expected_language and one.read_as for one in self.batch.diagnoses]
+        parsed = Parsers(self.config.parsers).parse(texts, self._leads(), languages)
+        return Forest.merge([parsed, given_trees(given)])
 
     def _scorer(self) -> Any:
         from treemelt.models.scorer import TextScorer

@@ -1,4 +1,4 @@
-"""A file of running text, such as plain text, Word or PDF, or of trees in Penn brackets."""
+"""A file of running text, such as plain text, Word or PDF, or of trees."""
 
 import re
 from pathlib import Path
@@ -55,13 +55,17 @@ def read_document(path: str | Path, encoding: str | None = None) -> str | Forest
     if kind == ".pdf":
         return office.read_pdf(path)
     if kind == ".conllu":
-        # A blank line ends a sentence, so the file's own boundaries are kept.
         documents = treebanks.read_conllu(path, encoding)
-        return "\n\n".join(sentence for one in documents for sentence in one.sentences)
+        if documents[0].has_trees:
+            return treebanks.as_forest(documents)
+        # A blank line ends a sentence, so the file's own boundaries are kept.
+        return "\n\n".join(sentence.text for one in documents for sentence in one.sentences)
     files.refuse_unknown_format(path)
     text = files.read_text(path, encoding)
     if text.startswith("{\\rtf"):
         raise files.unknown_format(path, "RTF")
+    if kind != ".md" and treebanks.OPENING.match(text):
+        raise InputError(f"{path} holds CoNLL-U. Give it as a file whose name ends in .conllu.")
     try:
         if kind == ".ptb":
             return Forest.from_brackets(_TREEBANK_BANNER.sub("", text))

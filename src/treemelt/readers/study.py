@@ -71,6 +71,12 @@ def read_study(path: str | Path) -> dict[str, Any]:
     for name in ("model", "scorer", "sentiment"):
         if name in options and (folder / options[name]).exists():
             options[name] = folder / options[name]
+    if "parser" in options:
+        beside = {name: folder / str(name).partition(":")[2] for name in listed("parser")}
+        options["parser"] = [
+            f"spacy:{path}" if (path / "config.cfg").is_file() else name
+            for name, path in beside.items()
+        ]
     if "shapes" in options:
         options["shapes"] = folder / options["shapes"]
     # As on the command line, `prompts` as one string is a file.

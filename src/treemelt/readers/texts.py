@@ -194,7 +194,8 @@ def _load(file: TextFile, source: str, reading: Reading) -> None:
     elif kind == ".conllu":
         for document in treebanks.read_conllu(path, reading.encoding):
             name = f"{path.name}: {document.name}" if document.name else path.name
-            file.add_document(document.text, name, source)
+            trees = {"brackets": document.source} if document.has_trees else {}
+            file.add_document(document.text, name, source, **trees)
     elif kind not in (*DOCUMENTS, "") and path.exists():
         raise files.unknown_format(path, kind)
     elif isinstance(text := read_document(path, reading.encoding), Forest):

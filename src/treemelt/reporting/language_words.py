@@ -1,15 +1,40 @@
 """Which languages a source is in and what that leaves unmeasured, for the terminal and the page."""
 
+from collections.abc import Iterator
+
 from treemelt.analysis.goals import main_language
-from treemelt.analysis.languages import confused, languages_of
+from treemelt.analysis.languages import confused, languages_of, prompt_languages
 from treemelt.analysis.measured_run import Slice
-from treemelt.languages.language import language
+from treemelt.analysis.syntax.conventions import parsers_of
+from treemelt.languages.language import Language, language
 from treemelt.languages.names import language_name
 from treemelt.reporting.wording import count, listed, percent
+from treemelt.trees.forest import PENN
+
+
+def _of_parsers(part: Slice, foreign: list[Language]) -> Iterator[str]:
+    parsers = parsers_of(part)
+    if named := [parser for parser in parsers if parser != PENN]:
+        yield (
+            f"The dependency trees of {listed(named)} have no parser confidence, GSFM or indices "
+            "of English grammar."
+        )
+    if len(parsers) > 1:
+        yield (
+            f"The measures of grammar pool the trees of {len(parsers)} parsers, so read how they "
+            "change and not their level."
+        )
+    if foreign:
+        with_trees = (
+            part.sentences.loc[part.sentences["parser"].isin(named), "row"] if named else []
+        )
+        parsed = set(prompt_languages(part)[with_trees])
+        if names := [one.name for one in foreign if one.code not in parsed]:
+            yield f"Grammar is not measured in {listed(names)}: add --parser spacy:NAME."
 
 
 def language_note(part: Slice) -> str:
-    """Empty for English texts that stay in English."""
+    """Empty for English texts that stay in English, under the shipped parser."""
     shares = languages_of(part)
     found = [language(share.code) for share in shares]
     foreign = [one for one in found if not one.has_shipped_models]
@@ -26,11 +51,10 @@ def language_note(part: Slice) -> str:
     if shares and written and written not in [share.code for share in shares]:
         wanted = listed([one.name for one in found])
         said = [f"The prompts call for {wanted}, but most texts are in {language_name(written)}."]
+    said += _of_parsers(part, foreign)
     if foreign:
-        said.append(
-            "The parser and the sentence encoder read only English, so grammar and meaning are "
-            f"not measured in {listed([one.name for one in foreign])}."
-        )
+        unread = listed([one.name for one in foreign])
+        said.append(f"Meaning is not measured in {unread}, as the sentence encoder reads English.")
     if names := [one.name for one in foreign if one.why_no_non_words]:
         said.append(f"Non-words cannot be counted in {listed(names)}.")
     if names := [one.name for one in foreign if not one.has_word_list]:

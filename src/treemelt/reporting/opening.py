@@ -135,7 +135,7 @@ def left_out(view: SourceView) -> str:
     reasons = {
         "straddling": "that begin in the prompt",
         "fragments": "cut at the token limit",
-        "not_english": "not in English",
+        "not_english": "not in a parser's language",
     }
     found = view.findings.overview
     numbers, total = found.left_out, count(found.sentences, "sentence")

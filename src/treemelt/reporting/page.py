@@ -129,7 +129,7 @@ def sections(views: list[SourceView]) -> list[Section]:
         Section(
             "Grammar",
             "What heat does to the grammar" if swept else "The grammar, beside human text",
-            "Every sentence is parsed into a tree of phrases. Long sentences have large trees "
+            "Every sentence is parsed into a tree. Long sentences have large trees "
             "whatever their grammar, so some measures come again with length allowed for.",
             [*measured(_SYNTAX), indices(views)],
             each(lambda s: [grammar.surface(s), texts.overlays(s), *grammar.structure(s)]),

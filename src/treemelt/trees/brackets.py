@@ -72,8 +72,10 @@ def write_brackets(labels: Sequence[str], sizes: Sequence[int], words: Sequence[
     parts, ends, leaves = [], [], iter(words)
     for node, (label, size) in enumerate(zip(labels, sizes, strict=True)):
         word = next(leaves).replace("(", "-LRB-").replace(")", "-RRB-") if size == 1 else ""
-        # Some readers take a backslash to escape the bracket after it.
-        parts.append(f" ({label} {word}".rstrip() + " " * word.endswith("\\"))
+        word = word.replace(" ", "_")  # a treebank may have a word such as "10 000"
+        parts.append(f" ({label} {word}".rstrip())
+        if word.endswith("\\"):  # Some readers would take it to escape the bracket after it.
+            parts.append(" ")
         ends.append(node + size)
         while ends and ends[-1] == node + 1:
             parts.append(")")

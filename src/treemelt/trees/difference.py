@@ -64,12 +64,13 @@ class Difference:
             drawing.outline(self.a, in_a).split("\n"),
             drawing.outline(self.b, in_b).split("\n"),
         )
-        width, lines = max(map(len, left)) + 4, []
+        width, lines = max(map(drawing.columns_taken, left)) + 4, []
         i = j = 0
         for next_i, next_j in [*self.mapping, (len(left), len(right))]:
             lines += left[i:next_i] + [" " * width + line for line in right[j:next_j]]
             if next_i < len(left):
-                lines.append(left[next_i].ljust(width) + right[next_j])
+                gap = " " * (width - drawing.columns_taken(left[next_i]))
+                lines.append(left[next_i] + gap + right[next_j])
             i, j = next_i + 1, next_j + 1
         return "\n".join(lines)
 

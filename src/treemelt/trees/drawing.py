@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from html import escape
 from typing import TYPE_CHECKING, NamedTuple
+from unicodedata import east_asian_width
 
 import numpy as np
 
@@ -47,15 +48,14 @@ def _captions(tree: Tree, marks: Sequence[str] | None) -> list[str]:
 
 def outline(tree: Tree, marks: Sequence[str] | None = None) -> str:
     """A node a line. `marks` gives each node a key of `SIGNS`."""
-    size, parent, words = tree.size, parents(tree.size), iter(tree.words)
+    size, parent, words = tree.size, parents(tree.size), words_by_node(tree)
     lines: list[str] = []
     rails: list[str] = []
     for node, (caption, level) in enumerate(zip(_captions(tree, marks), levels(size), strict=True)):
         last = node + size[node] == parent[node] + size[parent[node]]
         del rails[max(level - 1, 0) :]
         branch = "".join(rails[-MAX_INDENT:]) + ("└─ " if last else "├─ ") if level else ""
-        word = printable(next(words)) if size[node] == 1 else ""
-        lines.append(f"{branch}{caption}  {word}".rstrip())
+        lines.append(f"{branch}{caption}  {printable(words.get(node, ''))}".rstrip())
         rails.append("   " if last else "│  ")
     return "\n".join(lines)
 
@@ -73,7 +73,13 @@ def _children(count: int, edges: Sequence[Edge]) -> list[list[int]]:
 
 
 def words_by_node(tree: Tree) -> dict[int, str]:
-    return dict(zip(np.flatnonzero(tree.size == 1).tolist(), tree.words, strict=True))
+    """In the order of the sentence."""
+    return dict(zip(tree.word_nodes, tree.words, strict=True))
+
+
+def columns_taken(text: str) -> int:
+    """In monospace type, where a Chinese character is as wide as two letters."""
+    return len(text) + sum(east_asian_width(character) in "WF" for character in text)
 
 
 def _document(width: float, height: float, style: str, title: str, body: str) -> str:
@@ -92,7 +98,9 @@ def _path(steps: str, mark: str = "") -> str:
 
 
 def _text(x: float, y: float, text: str, mark: str = "", bold: bool = False) -> str:
-    style = (f' fill="{_COLOURS[mark]}"' if mark else "") + ' font-weight="700"' * bold
+    style = f' fill="{_COLOURS[mark]}"' if mark else ""
+    if bold:
+        style += ' font-weight="700"'
     return f'<text x="{x:.0f}" y="{y:.0f}"{style}>{escape(text)}</text>'
 
 
@@ -101,11 +109,12 @@ def svg(tree: Tree) -> str:
     captions, edges = _captions(tree, None), _edges(tree)
     words = {node: printable(word) for node, word in words_by_node(tree).items()}
     widths = [
-        max(len(caption), len(words.get(node, ""))) * CHARACTER + GAP
+        max(len(caption), columns_taken(words.get(node, ""))) * CHARACTER + GAP
         for node, caption in enumerate(captions)
     ]
     level = levels(tree.size).tolist()
-    x, y = _centres(widths, edges, level), [depth * ROW + 16 for depth in level]
+    x = _above_words(widths, list(words)) if tree.is_dependency else _centres(widths, edges, level)
+    y = [depth * ROW + 16 for depth in level]
     baseline = max(y) + ROW
     lines = [f"M{x[a]} {y[a] + 5}L{x[b]} {y[b] - 13}" for a, b, _ in edges]
     lines += [f"M{x[node]} {y[node] + 5}V{baseline - 13}" for node in words]
@@ -116,6 +125,14 @@ def svg(tree: Tree) -> str:
         'font-family="ui-monospace,Menlo,Consolas,monospace" font-size="12" text-anchor="middle"'
     )
     return _document(width, baseline + 10, style, tree.text, body)
+
+
+def _above_words(widths: list[float], word_nodes: list[int]) -> list[int]:
+    """Each node of a dependency tree stands over its own word."""
+    x, cursor = [0] * len(widths), 0.0
+    for node in word_nodes:
+        x[node], cursor = round(cursor + widths[node] / 2), cursor + widths[node]
+    return x
 
 
 def _centres(widths: list[float], edges: Sequence[Edge], level: list[int]) -> list[int]:
@@ -140,10 +157,15 @@ def sideways(tree: Tree, most_words: int) -> str:
     """The root at the left and a word on each line, so that a long sentence fits a narrow page."""
     words = dict(list(words_by_node(tree).items())[:most_words])
     count = max(words, default=0) + 1  # any prefix of the preorder is a tree
-    nodes = [(label, "") for label in tree.labels[:count]]
-    return overlay(
-        nodes, _edges(tree)[: count - 1], range(count), [Column(words)], tree.text, room=280
-    )
+    size = tree.size
+    # Only the words shown and the nodes above them are drawn.
+    kept = [node for node in range(count) if any(node <= at < node + size[node] for at in words)]
+    number = {node: new for new, node in enumerate(kept)}
+    labels = tree.labels
+    nodes = [(labels[node], "") for node in kept]
+    edges = [(number[a], number[b], mark) for a, b, mark in _edges(tree) if b in number]
+    column = Column({number[node]: word for node, word in words.items()})
+    return overlay(nodes, edges, range(len(kept)), [column], tree.text, room=280)
 
 
 def _width(text: str, size: int) -> float:
@@ -197,11 +219,15 @@ def overlay(
     captions = [SIGNS[mark].strip() + printable(label) for label, mark in nodes]
     widths = [_width(caption, 10) for caption in captions]
     lines = [node for node in order if any(node in column.words for column in columns)]
+    if (
+        len(columns) == 1
+    ):  # A lone sentence keeps its order, which a dependency tree's nodes do not.
+        lines = list(columns[0].words)
     for link, tuck in _SPACINGS:
         x, y = _place(widths, edges, order, lines, link, tuck)
         if max(np.add(x, widths)) <= room:
             break
-    top = (LINE + 6) * any(column.heading for column in columns)
+    top = LINE + 6 if any(column.heading for column in columns) else 0
     y, right = [top + middle for middle in y], [a + b for a, b in zip(x, widths, strict=True)]
 
     paths: dict[str, list[str]] = {mark: [] for mark in SIGNS}
@@ -224,7 +250,7 @@ def overlay(
         if heading:
             body += _text(left, 13, heading, mark, bold=True)
         body += "".join(
-            _text(left, y[node] + 4, word, mark * (nodes[node][1] == mark))
+            _text(left, y[node] + 4, word, mark if nodes[node][1] == mark else "")
             for node, word in shown.items()
         )
         left += max(_width(text, 13) for text in [heading, *shown.values()]) + 10

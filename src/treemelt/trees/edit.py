@@ -44,7 +44,7 @@ class _Encoded:
     """The trees of several forests in postorder, turned whichever way is less work."""
 
     def __init__(self, forest: Forest) -> None:
-        # English branches to the right, so the mirror image is nearly always cheaper.
+        # Where a language branches to the right, as English does, the mirror image is cheaper.
         work = {mirrored: _subproblems(forest, mirrored) for mirrored in (True, False)}
         mirrored = min(work, key=lambda m: (work[m].max() > MAX_SUBPROBLEMS, work[m].sum()))
         self.work, nodes = work[mirrored], forest.node_count()

@@ -1,15 +1,19 @@
-"""Many trees as preorder arrays. A subtree is a slice, so nothing recurses."""
+"""Many trees as preorder arrays. A subtree is a slice, so nothing recurses.
+
+In a constituency tree the leaves are part-of-speech tags, and each has a word. In a dependency tree
+every node is a word. A forest may hold both kinds.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from treemelt.trees import graph
+from treemelt.trees import dependencies, graph
 from treemelt.trees.brackets import read_brackets
 from treemelt.trees.tree import Tree
 
@@ -19,9 +23,16 @@ if TYPE_CHECKING:
     from treemelt.trees.search.nodes import NodeIndex
 
 Columns = dict[str, np.ndarray]
+# The `parser` of trees with the Penn Treebank's labels, as the shipped parser and brackets give.
+PENN = "treemelt"
 
 # Each column's type, and its value where nothing is known (as in trees from a bracket file).
-NODE_COLUMNS = {"label": (object, ""), "size": (np.int32, 1), "confidence": (np.float32, np.nan)}
+NODE_COLUMNS = {
+    "label": (object, ""),
+    "size": (np.int32, 1),
+    "confidence": (np.float32, np.nan),
+    "word": (np.int32, -1),  # in a dependency tree, its word's place in the sentence, from 0
+}
 WORD_COLUMNS = {
     "text": (object, ""),
     "start": (np.int64, -1),  # character offsets into the document
@@ -36,6 +47,8 @@ SENTENCE_COLUMNS = {
     "start": (np.int64, -1),
     "end": (np.int64, -1),
     "english": (np.bool_, True),
+    # Whose conventions the tree follows. It is empty where no parser reads the text's language.
+    "parser": (object, PENN),
 }
 
 
@@ -44,6 +57,10 @@ def _columns(schema: Mapping[str, tuple[Any, Any]], given: Mapping[str, Any], ro
         name: np.asarray(given[name], kind) if name in given else np.full(rows, blank, kind)
         for name, (kind, blank) in schema.items()
     }
+
+
+def _has_word(nodes: Columns) -> np.ndarray:
+    return np.asarray((nodes["size"] == 1) | (nodes["word"] >= 0))
 
 
 def _rows(offsets: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -55,7 +72,7 @@ def _rows(offsets: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Forest(Sequence[Tree]):
-    """A sequence of trees. The leaves are part-of-speech tags, and each has one row of `words`."""
+    """A sequence of trees. `words` has a row for each word, in the order of the text."""
 
     nodes: Columns
     words: Columns
@@ -75,7 +92,7 @@ class Forest(Sequence[Tree]):
         node_columns = _columns(NODE_COLUMNS, nodes, offsets[-1])
         return cls(
             node_columns,
-            _columns(WORD_COLUMNS, words, int((node_columns["size"] == 1).sum())),
+            _columns(WORD_COLUMNS, words, int(_has_word(node_columns).sum())),
             _columns(SENTENCE_COLUMNS, sentences, len(node_counts)),
             offsets,
         )
@@ -103,6 +120,24 @@ class Forest(Sequence[Tree]):
         )
 
     @classmethod
+    def from_dependencies(
+        cls, words: Iterable[Sequence[dependencies.Word]], sentences: Mapping[str, Any]
+    ) -> Forest:
+        """A dependency tree for the words of each sentence. `sentences` are their columns."""
+        rows: list[dependencies.Word] = []
+        nodes: dict[str, list[Any]] = {"label": [], "size": [], "word": []}
+        counts = []
+        for own in map(dependencies.with_one_root, words):
+            order, sizes = dependencies.preorder([word.head for word in own])
+            nodes["label"] += [own[place].relation for place in order]
+            nodes["size"] += sizes
+            nodes["word"] += order
+            rows += own
+            counts.append(len(own))
+        columns = dict(zip(dependencies.Word._fields, zip(*rows, strict=True), strict=False))
+        return cls.build(nodes, columns, sentences, counts)
+
+    @classmethod
     def concat(cls, forests: Iterable[Forest]) -> Forest:
         parts = [cls.build({}, {}, {}, []), *forests]
 
@@ -123,6 +158,11 @@ class Forest(Sequence[Tree]):
         document = forest.sentences["document"]
         in_order = (np.diff(document) >= 0).all()
         return forest if in_order else forest[np.argsort(document, kind="stable")]
+
+    def renumbered(self, documents: np.ndarray) -> Forest:
+        """The same trees, with `documents[n]` as the `document` of those that had n."""
+        numbers = {"document": documents[self.sentences["document"]]}
+        return replace(self, sentences=self.sentences | numbers)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -163,6 +203,34 @@ class Forest(Sequence[Tree]):
         """Nodes in the subtree of each node, itself included."""
         return self.nodes["size"]
 
+    @property
+    def is_dependency(self) -> np.ndarray:
+        """(trees,) True for a dependency tree, and False for a constituency tree."""
+        return np.asarray(self.nodes["word"][self.offsets[:-1]] >= 0)
+
+    @property
+    def readable(self) -> np.ndarray:
+        """(trees,) False where the parser does not read the language, so the tree means nothing."""
+        return np.asarray(self.sentences["parser"] != "")
+
+    @property
+    def has_word(self) -> np.ndarray:
+        """(nodes,) which are tags, or the nodes of a dependency tree."""
+        return _has_word(self.nodes)
+
+    @cached_property
+    def word_nodes(self) -> np.ndarray:
+        """(words,) the node of each word."""
+        nodes = np.flatnonzero(self.has_word)
+        tree = np.repeat(np.arange(len(self)), np.diff(self.word_offsets))
+        return np.asarray(nodes[np.lexsort([self.nodes["word"][nodes], tree])])
+
+    @property
+    def tags(self) -> np.ndarray:
+        """(words,) Penn tags in a constituency tree, and universal ones in a dependency tree."""
+        nodes = self.word_nodes
+        return np.where(self.nodes["word"][nodes] >= 0, self.words["word_class"], self.label[nodes])
+
     def label_codes(self) -> np.ndarray:
         """(nodes,) integers that are equal where the labels are."""
         codes: dict[str, int] = {}
@@ -171,7 +239,7 @@ class Forest(Sequence[Tree]):
     @cached_property
     def word_offsets(self) -> np.ndarray:
         """(trees + 1,) where each tree's words start."""
-        return np.asarray(np.concatenate([[0], np.cumsum(self.size == 1)])[self.offsets])
+        return np.asarray(np.concatenate([[0], np.cumsum(self.has_word)])[self.offsets])
 
     @cached_property
     def node_index(self) -> NodeIndex:
@@ -190,12 +258,28 @@ class Forest(Sequence[Tree]):
 
         return match_table(self.node_index, pattern)
 
+    def as_phrases(self) -> Forest:
+        """The same forest, with each dependency tree as the constituency tree that it implies.
+
+        Each word heads a phrase, which is labelled with its relation and holds its tag and its
+        dependents' phrases. Heads and relations stay as they are.
+        """
+        if not (chosen := self.is_dependency).any():
+            return self
+        own = self[chosen]
+        spans = dependencies.phrase_spans(np.argsort(own.word_nodes), own.size)
+        nodes = dependencies.phrase_nodes(own.words["relation"], own.tags, *spans)
+        phrases = Forest.build(nodes, own.words, own.sentences, 2 * own.node_count())
+        order = np.argsort(np.argsort(chosen, kind="stable"))
+        return Forest.concat([self[~chosen], phrases])[order]
+
     def with_words(self, words: bool = True) -> Forest:
-        """The same trees with each word as a node below its tag."""
+        """The same trees with each word as a node: the first below its tag or its relation."""
         if not words:
             return self
-        present = self.words["text"] != ""
-        tags = np.flatnonzero(self.size == 1)[present]
+        in_preorder = np.argsort(self.word_nodes)
+        present = in_preorder[self.words["text"][in_preorder] != ""]
+        tags = self.word_nodes[present]
         nodes = np.arange(len(self.size))
         size = self.size + np.searchsorted(tags, nodes + self.size) - np.searchsorted(tags, nodes)
         return Forest.build(
@@ -240,7 +324,7 @@ class Forest(Sequence[Tree]):
         return graph.group_mean(abs(self.words["head"] - position), arcs, self.word_offsets)
 
     def confidence(self) -> np.ndarray:
-        """Mean probability that a constituent is right: the expected share of right brackets."""
+        """Mean probability that a constituent is right; NaN but for the shipped parser's trees."""
         return graph.group_mean(self.nodes["confidence"], self.size > 1, self.offsets)
 
     def tag_confidence(self) -> np.ndarray:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from treemelt.core.errors import InputError
@@ -21,17 +22,24 @@ def conllu(tree: Tree) -> str:
             "Parse the words instead, or choose another format."
         )
     starts, ends = tree.word_column("start").tolist(), tree.word_column("end").tolist()
-    joined = [end == start for end, start in zip(ends, [*starts[1:], -1], strict=True)]
-    lines = [f"# text = {printable(' '.join(tree.text.split()))}"]
-    if not tree.english:
+    lines = [f"# text = {' '.join(tree.text.split())}"]
+    if not tree.parser:
         lines.append("# language = not English")
-    columns = tree.words, tree.word_classes, tree.tags, tree.heads, tree.relations, joined
-    for number, (word, kind, tag, head, relation, tight) in enumerate(
-        zip(*columns, strict=True), 1
-    ):
-        misc = "SpaceAfter=No" if tight else "_"
-        lines.append(f"{number}\t{word}\t_\t{kind}\t{tag}\t_\t{head}\t{relation}\t_\t{misc}")
-    return "\n".join(lines) + "\n\n"
+    tags = ["_"] * len(starts) if tree.is_dependency else tree.tags
+    rows = list(zip(tree.words, tree.word_classes, tags, tree.heads, tree.relations, strict=True))
+    # Words that share their characters are one token, as "de" and "el" are in "del".
+    for (start, end), group in groupby(range(len(rows)), lambda at: (starts[at], ends[at])):
+        places = list(group)
+        following = places[-1] + 1
+        misc = "SpaceAfter=No" if starts[following : following + 1] == [end] else "_"
+        if len(places) > 1:
+            token = tree.text[start - tree.span[0] : end - tree.span[0]]
+            lines.append("\t".join([f"{places[0] + 1}-{following}", token, *"_" * 7, misc]))
+            misc = "_"
+        for place in places:
+            word, kind, tag, head, relation = rows[place]
+            lines.append(f"{place + 1}\t{word}\t_\t{kind}\t{tag}\t_\t{head}\t{relation}\t_\t{misc}")
+    return printable("\n".join(lines)) + "\n\n"
 
 
 def _probability(value: float) -> float | None:
@@ -42,7 +50,7 @@ def as_dict(tree: Tree) -> dict[str, Any]:
     columns = {name: tree.word_column(name).tolist() for name in tree.forest.words}
     columns["tag"] = tree.tags
     columns["confidence"] = map(
-        _probability, tree.node_column("confidence")[tree.size == 1].tolist()
+        _probability, tree.node_column("confidence")[tree.word_nodes].tolist()
     )
     return {
         "text": tree.text,
@@ -50,6 +58,7 @@ def as_dict(tree: Tree) -> dict[str, Any]:
         "start": tree.span[0],
         "end": tree.span[1],
         "english": tree.english,
+        "parser": tree.parser,
         "confidence": _probability(tree.confidence),
         "brackets": tree.brackets(),
         "words": [

@@ -40,8 +40,12 @@ class Tree:
         )
 
     def with_words(self, words: bool = True) -> Tree:
-        """The same tree with each word as a node below its tag."""
+        """The same tree with each word as a node: the first below its tag or its relation."""
         return self.alone().with_words()[0] if words else self
+
+    def as_phrases(self) -> Tree:
+        """A dependency tree as the constituency tree that it implies; any other as it is."""
+        return self.alone().as_phrases()[0] if self.is_dependency else self
 
     @property
     def text(self) -> str:
@@ -60,8 +64,25 @@ class Tree:
 
     @property
     def english(self) -> bool:
-        """False where the text is in another language, so that this tree means nothing."""
+        """False where the text is in another language."""
         return bool(self.forest.sentences["english"][self.index])
+
+    @property
+    def parser(self) -> str:
+        """Whose conventions it follows; empty if no parser reads the text, and it means nothing."""
+        return str(self.forest.sentences["parser"][self.index])
+
+    @property
+    def is_dependency(self) -> bool:
+        """Whether its nodes are words, labelled with their relations, rather than phrases."""
+        return bool(self.node_column("word")[0] >= 0)
+
+    @property
+    def word_nodes(self) -> list[int]:
+        """The node of each word."""
+        if self.is_dependency:
+            return list(np.argsort(self.node_column("word")).tolist())
+        return list(np.flatnonzero(self.size == 1).tolist())
 
     @property
     def size(self) -> np.ndarray:
@@ -77,7 +98,9 @@ class Tree:
 
     @property
     def tags(self) -> list[str]:
-        """Penn part-of-speech tags."""
+        """Penn part-of-speech tags, or universal ones in a dependency tree."""
+        if self.is_dependency:
+            return self.word_classes
         return list(self.node_column("label")[self.size == 1])
 
     @property
@@ -92,7 +115,7 @@ class Tree:
 
     @property
     def relations(self) -> list[str]:
-        """Each word's Universal Dependencies relation to its head."""
+        """Each word's relation to its head. The shipped parser's are Universal Dependencies'."""
         return list(self.word_column("relation"))
 
     @property
@@ -102,11 +125,12 @@ class Tree:
 
     def constituents(self) -> list[tuple[str, int, int, float]]:
         """Label, first word, one past the last word, and probability of each phrase."""
-        size, probability = self.size, self.node_column("confidence").tolist()
+        tree = self.as_phrases()
+        size, probability = tree.size, tree.node_column("confidence").tolist()
         before = [0, *np.cumsum(size == 1).tolist()]
         return [
             (label, before[node], before[node + size[node]], probability[node])
-            for node, label in enumerate(self.labels)
+            for node, label in enumerate(tree.labels)
             if size[node] > 1
         ]
 
@@ -145,7 +169,8 @@ class Tree:
 
     def brackets(self, root: bool = True) -> str:
         """Penn notation on one line, under (ROOT ...) unless `root` is false."""
-        inner = write_brackets(self.labels, self.size.tolist(), self.words)
+        tree = self.as_phrases()
+        inner = write_brackets(tree.labels, tree.size.tolist(), tree.words)
         return f"(ROOT {inner})" if root else inner
 
     def pretty(self) -> str:
@@ -164,7 +189,7 @@ class Tree:
 
     def to_nltk(self) -> Any:
         """An `nltk.Tree`. Needs NLTK."""
-        return formats.as_nltk(self)
+        return formats.as_nltk(self.as_phrases())
 
     def to_networkx(self, words: bool = False) -> Any:
         """An undirected `networkx.Graph` whose nodes have a `label`. Needs NetworkX."""

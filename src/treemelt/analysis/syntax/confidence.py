@@ -37,15 +37,15 @@ class Confidence:
 def word_table(subsample: Subsample) -> pd.DataFrame:
     """A row per word, with the summed surprisal of its tokens where they are traced."""
     forest = subsample.forest
-    leaves, lengths = forest.size == 1, np.diff(forest.word_offsets)
+    lengths = np.diff(forest.word_offsets)
     table = pd.DataFrame(
         {
             "text": np.repeat(forest.sentences["document"], lengths),
             "end": forest.words["end"],
-            "word_class": coarse_classes(forest.label[leaves]),
-            "tagger": forest.nodes["confidence"][leaves].astype(float),
+            "word_class": coarse_classes(forest.tags),
+            "tagger": forest.nodes["confidence"][forest.word_nodes].astype(float),
         }
-    )[(forest.words["start"] >= 0) & np.repeat(forest.sentences["english"], lengths)]
+    )[(forest.words["start"] >= 0) & np.repeat(forest.readable, lengths)]
     surprisal, ends = np.full(len(table), np.nan), table["end"].to_numpy()
     for text, rows in table.groupby("text").indices.items():
         if trace := subsample.traces[text]:
@@ -64,7 +64,9 @@ def confidence(subsample: Subsample, words: pd.DataFrame) -> Confidence:
     shown = np.concatenate(list(subsample.part.shown_points().values()))
     words = words[words["text"].isin(shown[~design.copy[shown]])]
     if words.empty:
-        raise Inconclusive("This needs English texts. Add some.")
+        raise Inconclusive("This needs texts that a parser reads: English ones, or add --parser.")
+    if words[list(_BOUNDS)].isna().all(axis=None):
+        raise Inconclusive("These trees have no confidence. Add --scorer MODEL for a model's own.")
     words = words.assign(
         x=design.x[words["text"]],
         cluster=design.clusters[words["text"]],

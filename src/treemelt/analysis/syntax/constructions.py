@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from treemelt.analysis.languages import why_no_sentences
 from treemelt.analysis.measured_run import References, Slice
 from treemelt.measures.constructions import RATE_COLUMNS
 from treemelt.stats.comparisons import lower_bounds
@@ -35,10 +36,17 @@ class Constructions:
 
 
 def constructions(part: Slice, references: References) -> Constructions:
-    texts = int(part.texts[RATE_COLUMNS["S"]][~part.design.copy].count())
+    texts = int(part.texts[RATE_COLUMNS["noun"]][~part.design.copy].count())
     if not texts:
-        raise Inconclusive("No text has a whole English sentence. Add longer texts.")
-    return Constructions(texts, [_construction(name, part, references) for name in RATE_COLUMNS])
+        raise Inconclusive(why_no_sentences(part))
+    # Dependency trees have no phrases, and a reference from another parser has nothing.
+    names = [name for name, column in RATE_COLUMNS.items() if part.texts[column].notna().any()]
+    alike = {
+        source: human
+        for source, human in references.items()
+        if human.texts[RATE_COLUMNS["noun"]].notna().any()
+    }
+    return Constructions(texts, [_construction(name, part, alike) for name in names])
 
 
 def _construction(name: str, part: Slice, references: References) -> Construction:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from treemelt.analysis.comparison import Verdict, measure_verdicts
 from treemelt.analysis.measured_run import TEMPERATURE, Slice, Subsample
+from treemelt.analysis.syntax.conventions import parsers_of, why_trees_differ
 from treemelt.analysis.syntax.resemblance import FOLDS, MIN_TEXTS, held_out_scores
 from treemelt.analysis.syntax.typical import Example, Subtree, index_examples, typical_subtrees
 from treemelt.analysis.unavailable import Unavailable, attempt
@@ -18,7 +19,7 @@ from treemelt.stats.effect_sizes import effect_sizes
 from treemelt.stats.features import Inconclusive
 from treemelt.stats.intervals import Estimate
 from treemelt.trees.convolution import TreeNetwork
-from treemelt.trees.forest import Forest
+from treemelt.trees.forest import PENN, Forest
 
 REPORT_NODES = 25_000  # of each side that a report's classifiers see, which bounds their cost
 
@@ -92,6 +93,8 @@ def _ordinary(part: Slice) -> pd.Series:
 
 def _text_table(sides: tuple[Side, Side]) -> pd.DataFrame:
     """The ordinary texts of both sides. A prompt that both answered is one `cluster`."""
+    if why := why_trees_differ(sides[0].part, sides[1].part):
+        raise Inconclusive(f"{why} Give the human texts to --human, which parses them alike.")
     tables = []
     for own, (_, part, _) in zip((True, False), sides, strict=True):
         cluster = pd.Series(part.design.clusters, part.texts.index).map(f"{own} {{}}".format)
@@ -101,9 +104,11 @@ def _text_table(sides: tuple[Side, Side]) -> pd.DataFrame:
         tables.append(kept[["own", "cluster", "row", "text", *INDICES]])
     if min(map(len, tables)) < MIN_TEXTS:
         raise Inconclusive(
-            f"This needs {MIN_TEXTS} texts of each side with whole English sentences. Add texts."
+            f"This needs {MIN_TEXTS} texts of each side with whole, parsed sentences. Add texts."
         )
     table = pd.concat(tables, ignore_index=True)
+    if PENN not in parsers_of(sides[0].part):
+        table = table.drop(columns=[n for n, index in INDICES.items() if "phrases" in index.needs])
     return table.assign(cluster=pd.factorize(table["cluster"])[0])
 
 
@@ -118,7 +123,7 @@ def _trees(side: Side, rows: pd.Series) -> Forest:
 def _features(
     table: pd.DataFrame, sides: list[tuple[str, Forest]], verdicts: Mapping[str, Verdict]
 ) -> list[Feature]:
-    indices, own = table[list(INDICES)], table["own"].to_numpy()
+    indices, own = table.filter(INDICES), table["own"].to_numpy()
     effects = effect_sizes(indices.to_numpy(float), own, table["cluster"].to_numpy())
     margin = effects.margin()
     own_means, other_means = indices[own].mean(), indices[~own].mean()
@@ -175,7 +180,7 @@ def _classifiers(table: pd.DataFrame, forest: Forest, names: list[str]) -> Class
             network = TreeNetwork.fit(forest[~held[text]], own[text][~held[text]])
             log_odds[held[node_text]] = network.log_odds(forest[held[text]])
     by_network = np.bincount(node_text, log_odds) / np.bincount(node_text)
-    by_indices = held_out_scores(texts[list(INDICES)].to_numpy(float), own, cluster)
+    by_indices = held_out_scores(texts.filter(INDICES).to_numpy(float), own, cluster)
     is_own = own[node_text]
     return Classifiers(
         auroc(by_indices, own, cluster),

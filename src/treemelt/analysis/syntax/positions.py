@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from treemelt.analysis.languages import why_no_sentences
 from treemelt.analysis.measured_run import References, Slice
 from treemelt.analysis.unavailable import Unavailable
 from treemelt.stats.curve import Over
@@ -13,6 +14,7 @@ from treemelt.stats.features import Inconclusive
 from treemelt.stats.patterns import shared_pattern
 
 MEASURES = ("mean_graph_distance", "gsfm")
+TOO_SHORT = "No text has two whole sentences. Use longer texts (--max-tokens)."
 POSITIONS, PATTERN_POSITIONS = 8, 4
 FEWEST_SENTENCES = 4  # at a position that is drawn
 FEWEST_PATTERN_TEXTS, MOST_PATTERN_TEXTS = 4, 200
@@ -54,11 +56,12 @@ class Positions:
 
 
 def by_position(part: Slice, references: References) -> dict[str, Positions]:
+    """For those of the measures that the slice's trees have."""
     found = {}
     for measure in MEASURES:
         values = _first_sentences(part, measure)
         if np.isnan(values[:, 1]).all():
-            raise Inconclusive("No text has two whole sentences. Use longer texts (--max-tokens).")
+            continue
         bounds = part.measures[measure].scale.bounds
         found[measure] = Positions(
             [_profile(part, x, rows, values, bounds) for x, rows in part.shown_points().items()],
@@ -73,6 +76,8 @@ def by_position(part: Slice, references: References) -> dict[str, Positions]:
                 for name, human in references.items()
             },
         )
+    if not found:
+        raise Inconclusive(why_no_sentences(part, TOO_SHORT))
     return found
 
 

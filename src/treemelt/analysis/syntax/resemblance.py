@@ -51,6 +51,9 @@ def distinguishability(part: Slice, references: References) -> list[Point]:
             f"{len(human)}. Give more text to --human."
         )
     features, points = _features(part), []
+    # A measure that only one side has, as when their parsers differ, is of no use to either.
+    shared = np.isfinite(features).any(axis=0) & np.isfinite(human).any(axis=0)
+    features, human = (np.where(shared, side, np.nan) for side in (features, human))
     parsed = part.in_portion("trees")
     for x, at_point in part.shown_points().items():
         rows = at_point[parsed[at_point]]

@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 
+from treemelt.analysis.languages import why_no_sentences
 from treemelt.analysis.measured_run import Subsample, spaced
 from treemelt.stats.curve import Band
 from treemelt.stats.features import Inconclusive
@@ -13,6 +14,7 @@ from treemelt.trees.edit import comparable, edit_distances, normalise
 
 SENTENCES = 60  # per temperature, each from its own text where there are enough
 MAX_NODES = 400
+TOO_FEW = "This needs whole sentences at two temperatures or more. Add temperatures."
 LIKE_LENGTH = 1.25  # pairs whose lengths differ by less than this factor control for length
 
 
@@ -52,9 +54,7 @@ def edit_surface(subsample: Subsample) -> Surface:
         firsts = np.sort(np.unique(document[own], return_index=True)[1])
         chosen.append(own[firsts][:SENTENCES])
     if sum(len(own) > 0 for own in chosen) < 2:
-        raise Inconclusive(
-            "This needs whole sentences at two temperatures or more. Add temperatures."
-        )
+        raise Inconclusive(why_no_sentences(subsample.part, TOO_FEW))
 
     trees = forest[np.concatenate(chosen)]
     raw, nodes, words = edit_distances(trees), trees.node_count(), np.diff(trees.word_offsets)

@@ -74,7 +74,7 @@ def _readable(forest: Forest) -> np.ndarray:
 
 def index_examples(source: str, forest: Forest) -> dict[str, list[Example]]:
     """For each index, the full sentences in which it is highest, with every occurrence marked."""
-    forest = forest[np.flatnonzero(_readable(forest))[:_SEARCHED_SENTENCES]]
+    forest = forest[np.flatnonzero(_readable(forest) & ~forest.is_dependency)[:_SEARCHED_SENTENCES]]
     if not len(forest):
         return {}
     counts, index, examples = StructureCounts(forest), forest.node_index, {}
@@ -100,7 +100,7 @@ def typical_subtrees(source: str, forest: Forest, log_odds: np.ndarray) -> list[
     """The phrases whose nodes have the highest mean log odds, one to a rule and to a sentence."""
     size, nodes, parent = forest.size, np.arange(len(forest.size)), parents(forest.size)
     tree = np.repeat(np.arange(len(forest)), forest.node_count())
-    total, before = (np.append(0, np.cumsum(column)) for column in (log_odds, size == 1))
+    total, before = (np.append(0, np.cumsum(column)) for column in (log_odds, forest.has_word))
     mean, words = (total[nodes + size] - total[:-1]) / size, before[nodes + size] - before[:-1]
     fits = (_SUBTREE_WORDS[0] <= words) & (words <= _SUBTREE_WORDS[1])
     candidates = np.flatnonzero(fits & _readable(forest)[tree] & (mean > 0))
@@ -110,8 +110,10 @@ def typical_subtrees(source: str, forest: Forest, log_odds: np.ndarray) -> list[
         rule = f"{forest.label[node]} → {' '.join(forest.label[below[parent[below] == node]])}"
         own = forest[int(tree[node])]
         if rule not in found and all(own.text != one.example.sentence for one in found.values()):
-            first = before[node] - forest.word_offsets[own.index]
-            example = _example(source, own, [(first, first + words[node])])
+            places = np.flatnonzero(np.isin(own.word_nodes, below - forest.offsets[own.index]))
+            # A crossing arc leaves a gap among the words of a dependency subtree.
+            stretches = np.split(places, np.flatnonzero(np.diff(places) > 1) + 1)
+            example = _example(source, own, [(one[0], one[-1] + 1) for one in stretches])
             found[rule] = Subtree(rule, float(mean[node]), example)
         if len(found) == SUBTREES:
             break

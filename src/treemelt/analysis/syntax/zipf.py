@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from treemelt.analysis.languages import why_no_sentences
 from treemelt.analysis.measured_run import Subsample
 from treemelt.stats.features import Inconclusive
 from treemelt.stats.intervals import Z
@@ -61,7 +62,8 @@ def shape_frequencies(subsample: Subsample) -> ZipfFit:
     forest = forest[np.sort(np.unique(forest.sentences["text"], return_index=True)[1])]
     names = shapes(forest)
     if len(set(names)) < 10:
-        raise Inconclusive("There are under 10 distinct shapes. Add texts.")
+        too_few = "There are under 10 distinct shapes. Add texts."
+        raise Inconclusive(why_no_sentences(subsample.part, too_few))
     codes, rng = pd.factorize(np.array(names, object))[0], np.random.default_rng(0)
     cluster = pd.factorize(subsample.part.design.clusters[forest.sentences["document"]])[0]
     fit, count = rank_frequency(np.bincount(codes)), cluster.max() + 1

@@ -11,6 +11,7 @@ from treemelt.core.keys import digest
 from treemelt.measures.indices.structures import StructureCounts
 from treemelt.measures.measure import Batch, Measure
 from treemelt.measures.sentence_roles import sentence_roles
+from treemelt.trees.search.absent import searchable
 from treemelt.trees.search.matching import count_matches
 from treemelt.trees.search.pattern import parse_pattern
 
@@ -28,6 +29,11 @@ class Ratio(NamedTuple):
     unit: str
     caption: str
     factor: int = 1
+
+    @property
+    def needs_phrases(self) -> bool:
+        """Whether it counts anything that only a constituency tree of English shows."""
+        return not {self.of, self.per} <= {"letter", "word", "sentence"}
 
 
 def _lu(of: str, per: str, caption: str) -> Ratio:
@@ -117,6 +123,7 @@ class _TextCounts:
         self.of_sentences, self._texts = StructureCounts(batch.forest), len(batch.texts)
         self._counted = sentence_roles(batch)["counted"]
         self._text = batch.forest.sentences["document"]
+        self._has_phrases = ~batch.forest.is_dependency
 
     def quotient(self, above: np.ndarray, below: np.ndarray) -> np.ndarray:
         top, bottom = (
@@ -127,7 +134,10 @@ class _TextCounts:
 
     def value(self, ratio: Ratio) -> np.ndarray:
         counts = self.of_sentences
-        return self.quotient(ratio.factor * counts[ratio.of], counts[ratio.per])
+        below = counts[ratio.per]
+        if ratio.needs_phrases:
+            below = np.where(self._has_phrases, below, 0)
+        return self.quotient(ratio.factor * counts[ratio.of], below)
 
 
 def _ratio_measure(name: str, ratio: Ratio) -> Measure:
@@ -135,7 +145,8 @@ def _ratio_measure(name: str, ratio: Ratio) -> Measure:
         return _TextCounts(batch).value(ratio)
 
     values.__doc__ = ratio.caption
-    return Measure(name, values, "text", frozenset({"trees"}), ratio.unit, VERSION, _POSITIVE)
+    needs = {"trees", "phrases"} if ratio.needs_phrases else {"trees"}
+    return Measure(name, values, "text", frozenset(needs), ratio.unit, VERSION, _POSITIVE)
 
 
 def _factor_length(words: Sequence[str]) -> float:
@@ -177,10 +188,7 @@ def pattern_measure(pattern: str, name: str = "pattern_rate") -> Measure:
 
     def rate(batch: Batch) -> np.ndarray:
         index, counts = batch.forest.node_index, _TextCounts(batch)
-        words = counts.of_sentences["word"]
-        if parsed.uses_dependencies:
-            # A tree from brackets has no dependencies, so it is missing and not free of matches.
-            words = words * index.has_dependencies
+        words = np.where(searchable(parsed, index), counts.of_sentences["word"], 0)
         if not words.any():
             return np.full(len(batch.texts), np.nan)
         return counts.quotient(RATE_WORDS * count_matches(index, parsed), words)

@@ -1,6 +1,6 @@
 """What the indices count in a sentence: mostly the matches of a pattern.
 
-The patterns use constituents and Penn tags alone, so trees from any parser can be measured.
+The patterns use constituents and Penn tags alone, so any constituency parser's trees will do.
 """
 
 from collections.abc import Callable

@@ -3,18 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
-from statistics import fmean
 
 from markupsafe import Markup
 
 from treemelt.analysis.gallery import Card
-from treemelt.languages.frequencies import has_word_list, word_list
-from treemelt.languages.identification import (
-    MIN_ENGLISH_TEST_BYTES,
-    SURE,
-    is_english,
-    language_probabilities,
-)
+from treemelt.languages.identification import is_english
 from treemelt.languages.segmentation import words
 from treemelt.parsing.parser import shipped_parser
 from treemelt.reporting.panels.texts import overlay, text_card
@@ -22,9 +15,6 @@ from treemelt.trees.difference import Difference
 from treemelt.trees.tree import Tree
 
 MAX_PAIRS, MAX_OVERLAY_WORDS = 8, 60
-# A short text is foreign if its words are this rare in English, and commoner by this margin in the
-# language that the identifier suggests. Rarity runs from 0 to 1; ordinary text has about 0.5.
-_RARE_IN_ENGLISH, _MARGIN = 0.75, 0.2
 
 
 @dataclass(frozen=True)
@@ -48,28 +38,11 @@ class Sentences:
     left_out: int  # pairs beyond MAX_PAIRS
 
 
-def _rarity(text: str, language: str) -> float:
-    listed = word_list(language)
-    return fmean([listed.rarity.get(listed.normalise(word), 1) for word in words(text)] or [0])
-
-
-def is_foreign(text: str) -> bool:
-    """Whether an English tree would mean nothing. People type texts too short for `is_english`."""
-    if len(text.encode()) >= MIN_ENGLISH_TEST_BYTES:
-        return not is_english(text)
-    language, probability = next(iter(language_probabilities(text, min_bytes=1).items()), ("en", 1))
-    if language == "en" or (in_english := _rarity(text, "en")) < _RARE_IN_ENGLISH:
-        return False
-    if has_word_list(language):
-        return _rarity(text, language) <= in_english - _MARGIN
-    return probability > SURE and in_english == 1
-
-
 def parse(name: str, text: str, lead: str = "") -> Parsed:
     """The sentences that have a word of `text`, which carries on from `lead`."""
     if not words(text):
         return Parsed(name, [], "it has no words")
-    if is_foreign(text):
+    if not is_english(text):
         return Parsed(name, [], "it does not read as English, and the parser knows only English")
     # A full stop alone does not make the prompt's last sentence the model's.
     trees = [
@@ -81,7 +54,7 @@ def parse(name: str, text: str, lead: str = "") -> Parsed:
 
 
 def _pair(trees: Sequence[Tree | None], names: Sequence[str]) -> Pair:
-    english = [tree if tree and not is_foreign(tree.text) else None for tree in trees]
+    english = [tree if tree and is_english(tree.text) else None for tree in trees]
     cards = [
         text_card(Card(tree.text), drawn) if tree else None
         for tree, drawn in zip(trees, english, strict=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import combinations, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from treemelt.analysis.comparison import Difference
 from treemelt.analysis.curves import NO_VALUE
 from treemelt.analysis.languages import why_unmeasured
 from treemelt.analysis.measured_run import Slice
+from treemelt.analysis.syntax.conventions import why_trees_differ
 from treemelt.measures.indices.measures import RATE_UNIT
 from treemelt.measures.measure import Measure
 from treemelt.reporting import figures
@@ -212,6 +214,10 @@ def measure_panel(name: str, views: list[SourceView]) -> Panel:
         reason = why_unmeasured(views[0].part, name) or NO_VALUE[measure.per]
         return Panel(words.title, reason=reason, name=name)
 
+    pairs = combinations([view.part for view in views], 2)
+    unlike = (
+        next(filter(None, starmap(why_trees_differ, pairs)), None) if measure.reads_trees else None
+    )
     axis, share = words.axis or measure.unit or words.title, _is_share(measure)
     tested = (views[-1].differences or {}).get(name)
     if lines:
@@ -234,6 +240,8 @@ def measure_panel(name: str, views: list[SourceView]) -> Panel:
         ]
         chart = figures.dots(rows, axis.removesuffix(", log scale"), share)
     described = lines or own
+    if unlike and len(lines) + len(own) > 1:
+        finding = f"These cannot be compared. {unlike}"
     if len(views) > 1 and len(described) == 1:
         finding = f"{finding[:-1]}, for {described[0].name}."
     method = f"{measure.caption} {_counts(measure, views)}"

@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from treemelt.analysis.languages import why_unmeasured
 from treemelt.analysis.syntax.constructions import Constructions
-from treemelt.analysis.syntax.positions import Pattern, Positions, Profile
+from treemelt.analysis.syntax.conventions import parsers_of
+from treemelt.analysis.syntax.positions import TOO_SHORT, Pattern, Positions, Profile
 from treemelt.analysis.syntax.surface import Surface
 from treemelt.analysis.syntax.zipf import ZipfFit, rank_frequency
 from treemelt.measures import shipped
@@ -27,6 +29,7 @@ from treemelt.reporting.wording import (
 )
 from treemelt.stats.curve import Band, Curve, Point
 from treemelt.stats.intervals import Estimate, Z
+from treemelt.trees.forest import PENN
 
 _AXES = ("one temperature", "the other")
 _SCALED = "distance, from 0 (the same) to 1"
@@ -108,6 +111,8 @@ def _position_view(found: Profile, what: str, chart: Chart, tests: int) -> View:
 
 
 def _positions(view: SourceView, measure: str, title: str, found: dict[str, Positions]) -> Panel:
+    if measure not in found:
+        return Panel(title, reason=why_unmeasured(view.part, measure) or TOO_SHORT)
     own, words = found[measure], terms(measure)
     if not (profiles := [one for one in own.points if one.profile]):
         return Panel(title, reason="This needs four texts or more with whole sentences. Add texts.")
@@ -186,7 +191,7 @@ def _constructions(title: str, found: Constructions) -> Panel:
     if not (sloped := [row for row in found.rows if row.slope]):
         views = [_gaps_to(source, found) for source in found.rows[0].human]
         method = f"Whole sentences of {texts}; 95% intervals."
-        reason = "" if views else "This needs human text in the same language. Give --human."
+        reason = "" if views else "This needs human text, parsed as these were. Give --human."
         return Panel(title, views, method, reason, name="constructions")
     views = [_changes(found)]
     for row in sloped:
@@ -202,24 +207,31 @@ def _constructions(title: str, found: Constructions) -> Panel:
     return Panel(title, views, method, name="constructions")
 
 
-def _zipf(title: str, found: ZipfFit) -> Panel:
-    wikipedia = rank_frequency(np.array(list(shipped.shape_table().counts.values())))
+def _zipf(parsers: list[str], title: str, found: ZipfFit) -> Panel:
     drawn = [
         Series("these texts", found.rank, found.share, plain=True),
         Series("Zipf fit", found.rank, found.fitted, grey=True),
-        Series("Wikipedia", wikipedia.rank, wikipedia.share, grey=True),
     ]
+    exponents = {"exponent": found}
+    exponent = ranged(found)
+    if parsers == [PENN]:  # Wikipedia's shapes are those of the shipped parser.
+        wikipedia = rank_frequency(np.array(list(shipped.shape_table().counts.values())))
+        drawn.append(Series("Wikipedia", wikipedia.rank, wikipedia.share, grey=True))
+        exponents["Wikipedia's exponent"] = wikipedia
+        write = telling_apart([found.value, wikipedia.value])
+        exponent = f"{ranged(found, write)}; Wikipedia's is {write(wikipedia.value)}"
     heading = "sentences with that shape, log scale"
     chart = figures.lines(drawn, "rank of the shape", heading, log="xy", share=True)
     chart.figure["layout"]["xaxis"]["tickformat"] = "~s"
-    write = telling_apart([found.value, wikipedia.value])
     finding = (
         f"The commonest shape covers {percent(found.share[0])} of sentences, and the rest fall "
-        f"off with an exponent of {ranged(found, write)}; Wikipedia's is {write(wikipedia.value)}."
+        f"off with an exponent of {exponent}."
     )
-    exponents = {"exponent": found, "Wikipedia's exponent": wikipedia}
+    shape = (
+        "a tree's top three levels" if PENN in parsers else "the relations of a root's dependents"
+    )
     method = (
-        f"A shape is a tree's top three levels; there are {found.shapes:,} in "
+        f"A shape is {shape}; there are {found.shapes:,} in "
         f"{count(found.sentences, 'distinct sentence')} in all. Zipf's law is "
         f"a straight line here, and the fit misses by at most {percent(found.misfit)} of "
         "sentences. The exponent grows with the amount of text."
@@ -240,6 +252,8 @@ def structure(view: SourceView) -> list[Panel]:
             supported(title, found.positions, partial(_positions, view, measure))
             for measure, title in along.items()
         ),
-        supported("Zipf's law of sentence shapes", found.zipf, _zipf),
+        supported(
+            "Zipf's law of sentence shapes", found.zipf, partial(_zipf, parsers_of(view.part))
+        ),
         supported("Kinds of word and phrase", view.findings.constructions, _constructions),
     ]

@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import pandas as pd
 
+from treemelt.analysis.languages import why_no_sentences
+from treemelt.analysis.syntax.conventions import parsers_of
 from treemelt.analysis.syntax.giveaways import Classifiers, Feature, Giveaways
 from treemelt.analysis.syntax.typical import Example
 from treemelt.analysis.unavailable import Unavailable
@@ -15,6 +17,7 @@ from treemelt.reporting.panels.curves import measure_panel
 from treemelt.reporting.source_view import SourceView
 from treemelt.reporting.templating import render_template
 from treemelt.reporting.wording import count, listed, ranged, rounded
+from treemelt.trees.forest import PENN
 
 TITLE = "Standard indices, and what gives a source away"
 _RANKED, _ILLUSTRATED, _NAMED = 12, 6, 3
@@ -94,7 +97,7 @@ def _method(found: Giveaways | Unavailable) -> str:
     method = (
         f"The first ranking compares {count(found.own_texts, 'text')} with {found.other_texts:,}, "
         f"and leaves out {found.left_out:,} that failed, degenerated, were hotter than T = 1, were "
-        "copies or had no whole English sentence. A hollow dot is no clear difference, by the test "
+        "copies or had no whole sentence. A hollow dot is no clear difference, by the test "
         "of `treemelt compare` on the texts that remain. A difference of subject or genre shows "
         "here too. "
     )
@@ -120,9 +123,12 @@ def indices(views: list[SourceView]) -> Panel:
         for view in measure_panel(name, views).views:
             shown.append(replace(view, label=_name(name)))
     if not shown:
-        return Panel(TITLE, reason="No text has a whole English sentence. Add longer texts.")
-    method = (
+        return Panel(TITLE, reason=why_no_sentences(views[0].part))
+    which = (
         "Lu's indices of complexity, Yngve and Frazier depth, MTLD and Biber's features, whose "
-        f"rates are per 1,000 words; 95% intervals. {_method((compared or results)[0])}"
+        "rates are per 1,000 words"
     )
+    if not any(PENN in parsers_of(view.part) for view in views):
+        which = "Only the indices that need no constituency tree of English"
+    method = f"{which}; 95% intervals. {_method((compared or results)[0])}"
     return Panel(TITLE, shown, method, width="full", name="indices")

@@ -9,6 +9,8 @@ import pandas as pd
 from markupsafe import Markup
 
 from treemelt.analysis.gallery import Card, DrawnSentence, Shelf
+from treemelt.analysis.languages import why_no_sentences
+from treemelt.analysis.syntax.surface import TOO_FEW
 from treemelt.reporting import shading
 from treemelt.reporting.opening import visible_blanks
 from treemelt.reporting.panel import Exhibit, Panel, View, nearest, slider
@@ -17,7 +19,6 @@ from treemelt.reporting.templating import render_template
 from treemelt.reporting.wording import count, listed, percent, sentence
 from treemelt.trees import drawing
 from treemelt.trees.difference import Difference
-from treemelt.trees.forest import Forest
 from treemelt.trees.tree import Tree
 
 _READABLE = 170  # characters of brackets: about ten words
@@ -27,10 +28,13 @@ LABELS = (
     "In the trees, S is a clause, NP a noun phrase, VP a verb phrase and PP a prepositional "
     "phrase; the last label is the word's part of speech."
 )
+_RELATIONS = "In a dependency tree, each word hangs from its head, and its label is their relation."
 
 
-def _tree(sentence: DrawnSentence) -> Tree:
-    return Forest.from_brackets(sentence.brackets)[0]
+def _key(cards: list[Card]) -> str:
+    """What the labels mean, for each kind of tree that is drawn."""
+    kinds = {bool(card.sentence.dependencies) for card in cards if card.sentence}
+    return " ".join(_RELATIONS if is_dependency else LABELS for is_dependency in sorted(kinds))
 
 
 def text_card(card: Card, tree: Tree | None) -> Markup:
@@ -59,7 +63,7 @@ def overlay(difference: Difference, names: tuple[str, str]) -> Markup:
 
 
 def _shelf(shelf: Shelf) -> View:
-    cards = [text_card(c, _tree(c.sentence) if c.sentence else None) for c in shelf.cards]
+    cards = [text_card(c, c.sentence.tree() if c.sentence else None) for c in shelf.cards]
     rows = pd.DataFrame(
         (vars(card.sentence) if card.sentence else {}) | vars(card) for card in shelf.cards
     ).reindex(columns=_GALLERY_COLUMNS)
@@ -92,7 +96,7 @@ def gallery(view: SourceView) -> Panel:
         view.recommended,
         method=f"{len(cards)} of {count(view.findings.overview.texts, 'text')}, each with the tree "
         "of one of its sentences. They are not picked for what they say, except that obscene ones "
-        f"come last. {LABELS}",
+        f"come last. {_key(cards)}".rstrip(),
         name="texts",
         width="full",
         key=render_template("shading.html") if shaded else Markup(),
@@ -102,14 +106,14 @@ def gallery(view: SourceView) -> Panel:
 def _readable_first(shelf: Shelf) -> list[tuple[DrawnSentence, Tree]]:
     distinct = {card.sentence.text: card.sentence for card in shelf.cards if card.sentence}
     ranked = sorted(distinct.values(), key=lambda one: abs(len(one.brackets) - _READABLE))
-    return [(one, _tree(one)) for one in ranked[:2]]
+    return [(one, one.tree()) for one in ranked[:2]]
 
 
 def _overlay_view(a: float, b: float, drawable: list[tuple[DrawnSentence, Tree]]) -> View:
     """`drawable` has a sentence from each temperature, as far as they have any."""
     names = (f"T = {a:g}", f"T = {b:g}") if a != b else (f"one at T = {a:g}", "another")
     label, row = " and ".join(names), {"first": a, "second": b}
-    if len(drawable) < 2:
+    if len(drawable) < 2 or drawable[0][1].is_dependency != drawable[1][1].is_dependency:
         finding = f"The texts shown have no two sentences to compare for {label}."
         return View(finding, Exhibit(pd.DataFrame([row]), Markup()), label)
     (first, tree), (second, other) = drawable
@@ -129,14 +133,14 @@ def overlays(view: SourceView) -> Panel:
     title = "Two trees, one over the other"
     own = {shelf.x: _readable_first(shelf) for shelf in view.findings.details.gallery}
     if sum(map(bool, own.values())) < 2:
-        reason = "This needs whole sentences at two temperatures or more. Add temperatures."
-        return Panel(title, reason=reason)
+        return Panel(title, reason=why_no_sentences(view.part, TOO_FEW))
     stops, views = list(own), []
     for (i, a), (j, b) in combinations_with_replacement(enumerate(stops), 2):
         drawable = own[a]
         if i != j:
             # One sentence is often written at both temperatures, and would show no difference.
             pairs = sorted(product(own[a], own[b]), key=lambda p: p[0][0].text == p[1][0].text)
+            pairs = [pair for pair in pairs if pair[0][1].is_dependency == pair[1][1].is_dependency]
             drawable = list(pairs[0]) if pairs else []
         views.append(replace(_overlay_view(a, b, drawable), key=f"{i}-{j}"))
     cold = nearest(stops[:-1], 0.5)

@@ -1,9 +1,12 @@
-"""The labels of a pattern that no tree has, which are most often slips."""
+"""The labels of a pattern that trees lack: slips, and labels of the other kind of tree."""
 
 from collections.abc import Iterator
 from difflib import get_close_matches
 
+import numpy as np
+
 from treemelt.trees.forest import Forest
+from treemelt.trees.search.nodes import NodeIndex, fitting
 from treemelt.trees.search.pattern import (
     AllOf,
     AnyOf,
@@ -14,6 +17,17 @@ from treemelt.trees.search.pattern import (
     Not,
     Pattern,
     Related,
+)
+
+# The labels that only one kind of tree has. Penn's tags for punctuation are words too.
+_PENN_LABELS = (
+    "S SBAR SBARQ SINV SQ ADJP ADVP CONJP FRAG LST NAC NML NP NX PP PRN PRT QP RRC UCP VP WHADJP "
+    "WHADVP WHNP WHPP CC CD DT EX FW HYPH IN JJ JJR JJS LS MD NN NNP NNPS NNS PDT POS PRP PRP$ RB "
+    "RBR RBS RP TO UH VB VBD VBG VBN VBP VBZ WDT WP WP$ WRB"
+)
+_DEPENDENCY_LABELS = (
+    "ADJ ADP ADV AUX CCONJ DET NOUN NUM PART PRON PROPN PUNCT SCONJ VERB acl advcl advmod amod "
+    "appos ccomp conj csubj dobj iobj nmod nsubj nummod obj obl xcomp"
 )
 
 
@@ -35,6 +49,22 @@ def _descriptions(part: Node | Condition | None) -> Iterator[tuple[Labels, bool]
             yield from _descriptions(inner)
 
 
+def searchable(pattern: Pattern, index: NodeIndex) -> np.ndarray:
+    """(trees,) False where the pattern asks for what that kind of tree never has.
+
+    Such a tree is missing from a rate, and is not one that is free of matches.
+    """
+    usable = np.ones(index.tree_count, bool)
+    if pattern.uses_dependencies:
+        usable &= index.has_dependencies
+    vocabularies = [np.array(own.split(), object) for own in (_PENN_LABELS, _DEPENDENCY_LABELS)]
+    for described, is_arc in _descriptions(pattern.root):
+        of_penn, of_dependencies = (fitting(described, own).any() for own in vocabularies)
+        if not is_arc and of_penn != of_dependencies:
+            usable &= index.is_dependency == of_dependencies
+    return usable
+
+
 def _hint(absent: str, known: set[str]) -> str:
     if (basic := absent.partition("-")[0]) in known and absent.isupper():
         return f" Function tags and indices are stripped on reading, so write {basic}."
@@ -45,8 +75,17 @@ def _hint(absent: str, known: set[str]) -> str:
 
 
 def absent_labels(pattern: Pattern, forest: Forest) -> list[str]:
-    """A sentence for each name that these trees lack, unless an alternative to it occurs."""
-    labels, relations = set(forest.label.tolist()), set(forest.words["relation"].tolist())
+    """A sentence for each name that one parser's trees lack, unless an alternative to it occurs."""
+    parsers = forest.sentences["parser"]
+    if len(names := sorted(set(parsers))) < 2:
+        return _absent_labels(pattern, forest, "these trees")
+    each = (_absent_labels(pattern, forest[parsers == n], f"the trees of {n}") for n in names)
+    return [sentence for said in each for sentence in said]
+
+
+def _absent_labels(pattern: Pattern, forest: Forest, where: str) -> list[str]:
+    labels = {*forest.label.tolist(), *forest.tags.tolist()}
+    relations = set(forest.words["relation"].tolist())
     nodes = labels | set(forest.words["text"].tolist()) | {"ROOT", "_ROOT_"}
     said = []
     for described, is_arc in _descriptions(pattern.root):
@@ -55,5 +94,5 @@ def absent_labels(pattern: Pattern, forest: Forest) -> list[str]:
         kind = "relation" if is_arc else "label or word"
         for absent in sorted(described.literals):
             hint = _hint(absent, relations if is_arc else labels)
-            said.append(f"The {kind} {absent!r} never occurs in these trees.{hint}")
+            said.append(f"The {kind} {absent!r} never occurs in {where}.{hint}")
     return list(dict.fromkeys(said))

@@ -1,4 +1,7 @@
-"""A forest as Tregex sees it: a ROOT above each tree, and each word as a node below its tag."""
+"""A forest as Tregex sees it: a ROOT above each tree, and each word as a node below its tag.
+
+A dependency tree is seen as the phrases that it implies.
+"""
 
 from __future__ import annotations
 
@@ -31,6 +34,7 @@ class NodeIndex:
     """Nodes are numbered in preorder through the whole forest. Arrays are made on first use."""
 
     def __init__(self, forest: Forest) -> None:
+        self.is_dependency, forest = forest.is_dependency, forest.as_phrases()
         self._labels, self._words = forest.label, forest.words
         self._word_offsets = forest.word_offsets
         self.tree_count = len(forest)
@@ -151,6 +155,9 @@ class NodeIndex:
         head = np.arange(self.count)
         parents = order[starts] - 1
         head[parents] = order[head_children(code[parents], code[order], sizes, vocabulary)]
+        # The phrases of a dependency tree have one tag each, which is known to be the head.
+        known = self.tags[self.is_dependency[self.tree[self.tags]]]
+        head[self.parent[known]] = known
         return head
 
     @cached_property
