@@ -10,6 +10,7 @@ NAMES = (
     "gpu",
     "scoring",
     "syntax",
+    "dependencies",
     "search",
     "serving",
     "preflight",

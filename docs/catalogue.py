@@ -10,7 +10,9 @@ Generated from the code by `make docs`. [Methods](methods.md) says how values be
 A measure is per `text`, per `sentence`, or per `set`: a value for each text of a pair of
 replicates, cut to a length that nine in ten of the prompt's texts reach, and at most 50 words.
 `traces` come with local sampling or `--scorer`. `embeddings` and `sentiment` read the first 128
-tokens of a text. The measures from `mean_sentence_length` on are the standard indices.
+tokens of a text. `phrases` are the constituency trees of English, so a measure that needs them is
+missing on [dependency trees](languages.md#what-dependency-trees-show). The measures from
+`mean_sentence_length` on are the standard indices.
 
 | Name | Per | Unit | Needs | What it is |
 |---|---|---|---|---|

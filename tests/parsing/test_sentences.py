@@ -78,6 +78,12 @@ def test_words_keep_their_offsets_and_no_letter_is_lost(text):
     ]
 
 
+def test_short_texts_are_told_apart_too():
+    english = ["Hi", "Men die.", "Maria met Giuseppe.", "Ha ha ha.", "Zymurgy quoin fjeld syzygy."]
+    others = ["Ich bin müde.", "Das ist richtig.", "No lo sé.", "Да.", "好的。"]
+    assert list(filter(is_english, english + others)) == english
+
+
 def test_other_languages_are_told_from_english_and_from_salad():
     assert not is_english(
         "Der Zug fuhr am frühen Morgen ab, und die meisten Reisenden schliefen noch. " * 3

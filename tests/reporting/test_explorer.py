@@ -23,7 +23,6 @@ from treemelt.core.sweep import Condition
 from treemelt.models.local import local_model
 from treemelt.models.next_token import stages
 from treemelt.models.samplers import SamplerChain
-from treemelt.reporting.explorer.sentences import is_foreign
 from treemelt.reporting.explorer.tokens import next_token, token_label, visible
 
 
@@ -170,11 +169,6 @@ def test_other_languages_get_no_tree_and_no_distance(remote, text):
     words = read(remote, "compare", first=text, second="Dogs bark.")
     assert "does not read as English" in words
     assert "apart" not in words
-
-
-def test_short_english_is_not_foreign():
-    texts = ["Hi", "Men die.", "Maria met Giuseppe.", "Ha ha ha.", "Zymurgy quoin fjeld syzygy."]
-    assert list(filter(is_foreign, texts)) == []
 
 
 def test_every_token_can_be_seen(tiny):

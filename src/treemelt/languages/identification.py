@@ -32,6 +32,7 @@ LANGUAGES = frozenset(_CODES.split())
 # Varieties that the identifier names apart from the language whose ISO 639-1 code covers them.
 _VARIETIES = {"arz": "ar", "wuu": "zh", "yue": "zh", "nn": "no"}
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
+_LATIN = regex.compile(r"\p{Latin}")
 _KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 
 
@@ -84,7 +85,9 @@ def identify(text: str) -> str | None:
 def is_english(text: str) -> bool:
     """False only where the text is clearly in another language: word salad is not."""
     letters = _letters(text)
-    probabilities = language_probabilities(text, min_bytes=1) if letters else {}
+    if not _LATIN.search(letters):
+        return len(letters) < 2  # a lone letter is a symbol, as π is
+    probabilities = language_probabilities(text, min_bytes=1)
     foreign = sum(share for code, share in probabilities.items() if code != "en")
     if foreign < 0.5 or probabilities.get("en", 0) > 0.2:
         return True

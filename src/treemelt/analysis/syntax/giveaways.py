@@ -107,7 +107,7 @@ def _text_table(sides: tuple[Side, Side]) -> pd.DataFrame:
             f"This needs {MIN_TEXTS} texts of each side with whole, parsed sentences. Add texts."
         )
     table = pd.concat(tables, ignore_index=True)
-    if PENN not in parsers_of(sides[0].part):
+    if (parsers := parsers_of(sides[0].part)) and PENN not in parsers:
         table = table.drop(columns=[n for n, index in INDICES.items() if "phrases" in index.needs])
     return table.assign(cluster=pd.factorize(table["cluster"])[0])
 

@@ -74,14 +74,15 @@ def _readable(forest: Forest) -> np.ndarray:
 
 def index_examples(source: str, forest: Forest) -> dict[str, list[Example]]:
     """For each index, the full sentences in which it is highest, with every occurrence marked."""
-    forest = forest[np.flatnonzero(_readable(forest) & ~forest.is_dependency)[:_SEARCHED_SENTENCES]]
+    forest = forest[np.flatnonzero(_readable(forest))[:_SEARCHED_SENTENCES]]
     if not len(forest):
         return {}
     counts, index, examples = StructureCounts(forest), forest.node_index, {}
     # A fragment has no main clause, and often tops a rate only because it is a bare list.
     has_main_clause = np.isin(np.arange(len(forest)), index.tree[counts.nodes("t_unit")])
     for name, ratio in RATIOS.items():
-        values = has_main_clause * counts[ratio.of] / np.maximum(counts[ratio.per], 1)
+        eligible = np.where(forest.is_dependency, not ratio.needs_phrases, has_main_clause)
+        values = np.where(eligible, counts[ratio.of] / np.maximum(counts[ratio.per], 1), 0)
         best = [int(tree) for tree in np.argsort(-values, kind="stable")[:EXAMPLES] if values[tree]]
         markable = ratio.of in PATTERNS and ratio.of != "word"
         nodes = counts.nodes(ratio.of) if markable else np.zeros(0, int)
