@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 import treemelt as tm
-from benchmarks import inputs
+from benchmarks import inputs, replies
 from benchmarks.inputs import MODEL, SCALES
 from benchmarks.timing import isolated, timed
 
@@ -23,14 +23,16 @@ class Given:
         self.scale = scale
         self.book = Path("book.txt").read_text(encoding="utf-8")
         self.lines = Path("lines.txt").read_text().splitlines()
-        rows = Path("answers.jsonl").read_text().splitlines()
-        self.answers = [json.loads(row)["text"] for row in rows]
+        self.answers = [row["text"] for row in self.rows("answers")]
         self.few, self.some = self.answers[:scale], self.lines[:scale]
         self.sweep = {"prompts": ["The tide"], "temperatures": "0.2:2:0.2", "max_tokens": 8}
 
     @cached_property
     def trees(self) -> "tm.Forest":
         return tm.Forest.from_brackets(Path("book.ptb").read_text(encoding="utf-8"))
+
+    def rows(self, name: str) -> list[dict]:
+        return list(map(json.loads, Path(f"{name}.jsonl").read_text().splitlines()))
 
     def parse(self) -> None:
         lines = (tree.brackets() for forest in tm.parse_file("book.txt") for tree in forest)
@@ -94,6 +96,14 @@ CALLS = {
     "`Run.recommend`": lambda g: tm.Run.open("sweep").recommend("diverse"),
     "`report` again": lambda g: tm.report(tm.Run.open("sweep")),
     "`ingest`, 100 answers": lambda g: tm.ingest(["answers.jsonl"], out="run"),
+    "`diagnose`, 1,000 replies": lambda g: tm.diagnose(row["text"] for row in g.rows("replies")),
+    "`grade`, 1,000 solutions of GSM8K": lambda g: tm.grade(g.rows("solutions")),
+    "`measure`, the indices of 100 answers": lambda g: tm.measure(g.answers),
+    "`ingest` and `compare`, 100 answers a side": lambda g: tm.compare(
+        (tm.ingest("two.jsonl", out="two"), "gpt-4"), "two:llama-2-70b-chat"
+    ),
+    "`giveaways`, on those": lambda g: tm.giveaways("two", "gpt-4", "llama-2-70b-chat"),
+    "`search`, in those": lambda g: tm.search("NP < SBAR", "two"),
     "`divergence`, 10 samples": lambda g: tm.divergence(
         MODEL, "The tide", "The tides", temperatures=[1], samples=g.scale + 1, max_tokens=16
     ),
@@ -113,6 +123,7 @@ def main(data: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for scale in SCALES:
             inputs.write(data, Path(scratch, str(scale)), scale)
+            replies.write(data, Path(scratch, str(scale)), scale)
         for title in CALLS:
             times, memory = isolated(at_each_scale, title, Path(scratch))
             inputs.line(title, [(seconds, memory) for seconds in times])

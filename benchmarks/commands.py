@@ -8,7 +8,7 @@ import tempfile
 import urllib.request
 from pathlib import Path
 
-from benchmarks import inputs
+from benchmarks import inputs, replies
 from benchmarks.inputs import MODEL, SCALES
 from benchmarks.timing import timed
 
@@ -36,6 +36,17 @@ SCALED = {
     "`report`, on those answers": ["report", "run"],
     "`report` again": ["report", "run"],
     "`recommend`": ["recommend", "run", "--goal=accuracy", r'--extract=Answer\("(.)'],
+    "`diagnose`, 1,000 replies": ["diagnose", "replies.jsonl"],
+    "`ingest`, those as CSV": ["ingest", "replies.csv", "--out=csv"],
+    "`ingest`, as conversations": ["ingest", "chats.jsonl", "--out=chats"],
+    "`ingest`, as a log of OpenAI's API": ["ingest", "openai.jsonl", "--out=openai"],
+    "`ingest`, of lm-evaluation-harness": ["ingest", "samples_task.jsonl", "--out=harness"],
+    "`ingest`, of Inspect": ["ingest", "inspect.json", "--out=inspect"],
+    "`ingest`, of promptfoo": ["ingest", "promptfoo.json", "--out=promptfoo"],
+    "`ingest`, 100 answers of each of two models": ["ingest", "two.jsonl", "--out=two"],
+    "`compare`, on those": ["compare", "two:gpt-4", "two:llama-2-70b-chat"],
+    "`compare` again": ["compare", "two:gpt-4", "two:llama-2-70b-chat"],
+    "`search`, in those": ["search", "NP < SBAR", "two"],
 }
 
 
@@ -73,6 +84,7 @@ def main(data: Path) -> None:
         inputs.line("`explore`, to its first page", [explore()])
         for scale in SCALES:
             inputs.write(data, folder / str(scale), scale)
+            replies.write(data, folder / str(scale), scale)
         for title, arguments in SCALED.items():
             costs = [
                 cost(folder / str(scale), [part.format(scale=scale) for part in arguments])

@@ -1,13 +1,12 @@
 """What follows sampling, on real answers and on up to 100,000 chat replies."""
 
-import random
 import tempfile
-from collections import defaultdict
 from pathlib import Path
 
 import treemelt as tm
 from benchmarks import inputs
 from benchmarks.commands import cost
+from benchmarks.replies import chat_replies
 from benchmarks.timing import isolated, timed
 from training import texts
 
@@ -21,40 +20,6 @@ STEPS = {
     "`report` again": ["report", "run"],
     "`recommend`": ["recommend", "run", "--goal=diverse"],
 }
-
-
-def chat_replies(data: Path, count: int) -> list[dict]:
-    """Distinct replies, each the first half of a real one and the second half of another.
-
-    The two are by one model, at one temperature and in one language. Exam answers keep their
-    temperature and get a prompt of their own, as in a service's log; the others have no prompt.
-    """
-    answers = sorted((data / "texts/temperatures").glob("*.jsonl.gz"))
-    real = [
-        row
-        for path in (*answers, data / "languages/confusion.jsonl.gz")
-        for row in texts.rows(path)
-    ]
-    alike = defaultdict(list)
-
-    def kind(row: dict) -> tuple:
-        return row["model"], row.get("temperature"), row.get("language")
-
-    def middle(text: str) -> int:
-        """The start of a word, or in a script without spaces, of a character."""
-        return text.find(" ", len(text) // 2) + 1 or len(text) // 2
-
-    for row in real:
-        alike[kind(row)].append(row["text"])
-    rng, made = random.Random(0), {}
-    while len(made) < count:
-        row = rng.choice(real)
-        first, second = row["text"], rng.choice(alike[kind(row)])
-        text = first[: middle(first)] + second[middle(second) :]
-        prompt = f"Question {len(made)}. {row['prompt']}" if "prompt" in row else None
-        temperature = row.get("temperature", 0.3)
-        made.setdefault(text, {"text": text, "prompt": prompt, "temperature": temperature})
-    return list(made.values())
 
 
 def first_report(data: Path, folder: Path) -> None:

@@ -8,6 +8,7 @@ import pytest
 import treemelt as tm
 from tests.support import GPT2, PROSE
 from tests.support.texts import GERMAN, LOOPS, SALAD, THAI
+from treemelt.api import diagnosing
 from treemelt.measures.catalogue import BUILT_IN
 from treemelt.measures.state_rates import STATE_RATES
 from treemelt.pipeline.configuration import MeasuringConfig
@@ -138,3 +139,17 @@ def test_real_sweeps_loop_when_cold_and_melt_when_hot_unless_truncated(diagnose,
     assert commonest.tolist() == ["looping", "fluent", "melted"]
     truncated = json.loads(diagnose(tmp_path / "top-k", "--json"))["texts"]
     assert {row["state"] for row in truncated} == {"fluent"}
+
+
+def test_other_processes_give_the_same_table_in_the_same_order(tmp_path, monkeypatch):
+    texts = [f"Reply {n} is short." if n % 3 else "and so on " * (10 + n) for n in range(30)]
+    pd.DataFrame({"id": range(30), "text": texts}).to_csv(tmp_path / "a.csv", index=False)
+    whole = diagnosing.diagnose_files([str(tmp_path / "a.csv")], Reading(), "en")
+    assert set(whole["state"]) == {"fluent", "looping"}
+    monkeypatch.setattr(diagnosing, "TEXTS_A_JOB", 4)
+    in_jobs = tm.diagnose(texts, "en")
+    pd.testing.assert_frame_equal(in_jobs, whole[in_jobs.columns])
+    monkeypatch.setattr(diagnosing, "CHARACTERS_A_PROCESS", 1)
+    monkeypatch.setattr(diagnosing, "usable_cores", lambda: 2)
+    spread = diagnosing.diagnose_files([str(tmp_path / "a.csv")], Reading(), "en")
+    pd.testing.assert_frame_equal(spread, whole)

@@ -127,7 +127,7 @@ def _jobs(samples: Samples, language: str | None) -> Iterator[Callable[[], pd.Da
         stop = min(start + TEXTS_A_JOB, len(table))
         part = table.take(np.arange(start, stop))  # a slice would send the whole table along
         given = prompts_and_languages(part, run)
-        yield partial(_diagnose_samples, part, names[start : stop], language, given, bool(run))
+        yield partial(_diagnose_samples, part, names[start:stop], language, given, bool(run))
 
 
 def _diagnose_samples(

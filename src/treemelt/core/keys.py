@@ -3,8 +3,9 @@
 import hashlib
 import json
 
+_encode = json.JSONEncoder(sort_keys=True, default=str).encode
+
 
 def digest(*parts: object) -> str:
     """Sixteen hexadecimal digits that depend only on the JSON values given."""
-    encoded = json.dumps(parts, sort_keys=True, default=str).encode()
-    return hashlib.sha256(encoded).hexdigest()[:16]
+    return hashlib.sha256(_encode(parts).encode()).hexdigest()[:16]

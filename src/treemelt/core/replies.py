@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from treemelt.core.plain import to_json
@@ -45,7 +46,9 @@ class _Parts:
     tool_calls: list[Any] = field(default_factory=list)
 
     def add(self, content: Any) -> None:
-        if isinstance(content, list | tuple):
+        if isinstance(content, str):
+            self.texts.append(content)
+        elif isinstance(content, list | tuple):
             for part in content:
                 self.add(part)
         elif isinstance(content, Mapping):
@@ -77,6 +80,7 @@ def _text_of(content: Any) -> str:
     return "".join(parts.texts)
 
 
+@lru_cache(maxsize=256)
 def _meaning(finish_reason: str) -> tuple[Status, Finish | None]:
     """Gemini adds a cause after a colon, and some logs write "FinishReason.MAX_TOKENS"."""
     name = finish_reason.partition(":")[0].rpartition(".")[2].strip()

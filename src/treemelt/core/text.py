@@ -33,4 +33,8 @@ def as_texts(texts: str | Iterable[str]) -> list[str]:
 
 def whole_characters(text: str) -> str:
     """The text with U+FFFD for each lone surrogate, which no tokenizer or file can hold."""
-    return re.sub("[\ud800-\udfff]", "\ufffd", text)
+    try:
+        text.encode()  # which is much quicker than a search, and fails only for those
+    except UnicodeEncodeError:
+        return re.sub("[\ud800-\udfff]", "\ufffd", text)
+    return text

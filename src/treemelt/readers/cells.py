@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any, NamedTuple
 
 from treemelt.core.errors import InputError
@@ -13,6 +14,7 @@ from treemelt.core.text import whole_characters
 from treemelt.readers.names import column_name
 
 _INDEX = re.compile(r"-?\d{1,9}")
+_MOMENTS = (datetime.date, datetime.time, datetime.timedelta)
 
 
 class Row(NamedTuple):
@@ -33,10 +35,10 @@ def is_blank(text: str) -> bool:
 
 def cell_value(value: Any) -> Any:
     """None for every kind of empty cell, and a string for a date or a time."""
-    if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
-        return str(value).removesuffix(" 00:00:00")
     if isinstance(value, str):
         return None if is_blank(value) else as_text(value)
+    if isinstance(value, _MOMENTS):
+        return str(value).removesuffix(" 00:00:00")
     return None if isinstance(value, float) and math.isnan(value) else value
 
 
@@ -70,7 +72,7 @@ def find_column(
     A nested field that is named by its path is added to the rows as a column. With an `option` to
     name the column by, its absence is an error.
     """
-    present = dict.fromkeys(name for row in rows for name in row.cells)
+    present = dict.fromkeys(chain.from_iterable(row.cells for row in rows))
     if named and column_name(named) not in present:
         values = [field({**row.record, **row.cells}, named) for row in rows]
         if any(value is not None for value in values):

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 
 def column_name(header: object) -> str:
@@ -9,6 +10,7 @@ def column_name(header: object) -> str:
     return re.sub(r"[\s_-]+", "_", str(header).strip().strip("\ufeff")).casefold()
 
 
+@lru_cache(maxsize=4096)  # a column repeats a few names in every row
 def keyword(name: str) -> str:
     """The same for spellings that differ in case, Unicode form, outer space or a full stop."""
     return unicodedata.normalize("NFKC", name).strip().removesuffix(".").casefold()

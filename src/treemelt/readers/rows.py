@@ -95,15 +95,16 @@ def _rows(records: Records, typed: bool = True) -> list[Row]:
             raise InputError(f"{place}: a column's name is not valid Unicode. Rename it.")
         if _too_deep(cells.values()):
             raise InputError(f"{place}: a cell is nested over {MAX_NESTING} deep. Leave it out.")
-        is_empty_text = typed and sum(isinstance(value, str) for _, value in record) == 1
-        if is_empty_text or any(value is not None for value in cells.values()):
+        is_blank = all(value is None for value in cells.values())
+        # A row whose one string is empty is an empty text.
+        if not is_blank or (typed and sum(isinstance(value, str) for _, value in record) == 1):
             rows.append(Row(place, cells))
     return rows
 
 
 def _too_deep(values: Iterable[Any]) -> bool:
     for _ in range(MAX_NESTING + 1):
-        if not (nested := [value for value in values if isinstance(value, list | dict)]):
+        if not (nested := [value for value in values if isinstance(value, (list, dict))]):
             return False
         values = chain.from_iterable(v.values() if isinstance(v, dict) else v for v in nested)
     return True

@@ -41,6 +41,10 @@ USUAL_COLUMNS = {
     "finish": ("finish", "finish_reason", "stop_reason", "done_reason"),
     "answer": ("answer",),
 }  # fmt: skip
+_FORMAT_1_COLUMNS = {
+    "prompt": ("prompt", "question", "input", "instruction"),
+    "text": USUAL_COLUMNS["text"],
+}
 ORIGINS = ("human", "model", "unknown")
 _LABELS = {
     "human": "human",
@@ -223,15 +227,14 @@ def _add_replies(texts: list[dict[str, Any]], replies: list[tuple[Any, str | Non
 
 def _as_written(row: Row, named: Mapping[str, str], temperature: float | None) -> AsWritten:
     """The cells that a run of format 1 stored as this row's prompt and text."""
-    cells = row.record or row.cells
-
-    def cell(role: str, usual: Sequence[str]) -> str | None:
-        names = [column_name(named[role])] if role in named else usual
-        value = next((cells[name] for name in names if name in cells), None)
-        return None if role == "text" and isinstance(value, dict | list) else as_text(value)
-
-    prompt = cell("prompt", ("prompt", "question", "input", "instruction"))
-    return prompt, temperature, cell("text", USUAL_COLUMNS["text"]) or ""
+    cells, found = row.record or row.cells, []
+    for role, usual in _FORMAT_1_COLUMNS.items():
+        names = [column_name(named[role])] if role in named else filter(cells.__contains__, usual)
+        found.append(next(map(cells.get, names), None))
+    prompt, text = found
+    if isinstance(text, dict | list):
+        text = None
+    return as_text(prompt), temperature, as_text(text) or ""
 
 
 def read_text_table(

@@ -42,6 +42,8 @@ def _is_reply(body: Any) -> bool:
 
 
 def _reply_body(cells: Body) -> Body | None:
+    if cells.keys().isdisjoint(_WRAPPERS):
+        return cells if _is_reply(cells) else None
     wrapped = [decoded(cells.get(name)) for name in _WRAPPERS]
     return next(filter(_is_reply, (cells, *wrapped, field(wrapped[0], "body"))), None)
 
