@@ -13,6 +13,7 @@ import pytest
 import treemelt as tm
 from tests.support import PROSE
 from tests.support.dependencies import slow_measures
+from tests.support.exploring import read, running
 from tests.support.texts import CHINESE, GERMAN, SPANISH
 from treemelt.measures.catalogue import BUILT_IN
 from treemelt.parsing import choosing
@@ -145,6 +146,12 @@ def test_trees_of_different_conventions_are_not_compared(run, tmp_path, treemelt
     table = tm.compare(run, gold).set_index("measure")
     assert table.loc["tree_depth", "verdict"] == "cannot tell"
     assert np.isfinite(table.loc["text_length", "difference"])
+
+
+def test_the_explorer_overlays_dependency_trees(server):
+    with running("openai:m", base_url=server.url, server="unknown", parser=DE) as explorer:
+        words = read(explorer, "compare", first="Ich bin müde.", second="Ich bin sehr müde.")
+    assert "1 edit apart" in words
 
 
 def test_commands_and_study_files_take_a_parser(treemelt, tmp_path):

@@ -73,6 +73,15 @@ def test_a_run_keeps_the_files_trees(path, tmp_path):
     assert tm.search("Mann -acl:relcl-> VERB=verb", run)["verb"].tolist() == ["sang"]
 
 
+def test_brackets_in_another_language_get_no_measure_of_english(tmp_path):
+    tree = "(IP (NP (NN 火车)) (VP (ADVP (AD 一大早)) (VV 出发) (AS 了)) (PU 。))\n"
+    (tmp_path / "a.ptb").write_text(tree * 2, encoding="utf-8")
+    run = tm.ingest(tmp_path / "a.ptb", tmp_path / "run")
+    assert run.sentences()["tree_depth"].tolist() == [3, 3]
+    assert run.sentences()["gsfm"].isna().all()
+    assert run.texts()[["negation_rate", "per_100_words_noun"]].isna().all(axis=None)
+
+
 def test_trees_are_written_as_they_were_read(path, treemelt):
     written = treemelt("parse", "--file", path, "--format", "conllu")
     kept = [line for line in GERMAN.splitlines() if line[:1].isdigit() and line[1] != "."]

@@ -120,6 +120,8 @@ def why_unmeasured(part: Slice, name: str) -> str | None:
     if name not in part.measures:
         return None
     measure, parsers = part.measures[name], parsers_of(part)
+    if name == "own_gsfm" and parsers and part.sentences[name].isna().all():
+        return "The --shapes table is of another parser's trees. Make it with the same --parser."
     if measure.reads_trees and parsers and PENN not in parsers:
         return NEEDS_PHRASES if "phrases" in measure.needs else None
     if not found or any(one.has_shipped_models for one in found):

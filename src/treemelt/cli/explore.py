@@ -10,7 +10,7 @@ from treemelt.cli import options as o
 
 @o.taking(
     "stack", "sampler", "system", "raw", "no_thinking", "device", "dtype",
-    "base_url", "server", "api_key_env", "extra_body", "timeout",
+    "base_url", "server", "api_key_env", "extra_body", "timeout", "parser",
 )  # fmt: skip
 def explore(
     context: typer.Context,

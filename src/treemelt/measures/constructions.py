@@ -14,17 +14,20 @@ RATE_COLUMNS = {name: f"per_100_words_{name}" for name in (*PHRASES, *CLASS_NAME
 def construction_rates(batch: Batch) -> dict[str, np.ndarray]:
     """Per text: each kind of phrase and word class, per 100 words of its counted sentences.
 
-    Dependency trees have word classes and no phrases.
+    Only Penn trees of English have these phrases.
     """
     forest = batch.forest[sentence_roles(batch)["counted"]]
     names = forest.label.copy()
     names[forest.word_nodes] = coarse_classes(forest.tags)
     text, count = np.repeat(forest.sentences["document"], forest.node_count()), len(batch.texts)
     words = np.bincount(text[forest.word_nodes], minlength=count)
-    # A treebank may give no word classes, and then has none of any kind to count.
-    classed = np.bincount(text[forest.word_nodes][forest.tags != "X"], minlength=count)
+    # A treebank may give no word classes, or tags of its own, and then has none to count.
+    has_class = np.repeat(forest.is_penn | forest.is_dependency, np.diff(forest.word_offsets))
+    classed = np.bincount(
+        text[forest.word_nodes][has_class & (forest.tags != "X")], minlength=count
+    )
     scale = 100 / np.where(classed > 0, words, np.nan)
-    phrase_scale = np.where(batch.has_dependency_trees, np.nan, scale)
+    phrase_scale = np.where(batch.has_other_trees, np.nan, scale)
     rates = {}
     for name, column in RATE_COLUMNS.items():
         found = np.bincount(text[names == name], minlength=count)

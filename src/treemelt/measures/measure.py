@@ -21,13 +21,13 @@ if TYPE_CHECKING:
     from treemelt.trees.forest import Forest
 
 Per = Literal["sentence", "text", "set"]
-# A measure that needs "phrases" reads the constituency trees of English, and no dependency trees.
+# A measure that needs "phrases" reads constituency trees of English, and is missing on others.
 NEEDS = frozenset(
     {"trees", "phrases", "traces", "embeddings", "sentiment", "scorer", "states", "languages"}
 )
 NEEDS_PHRASES = (
-    "This needs the constituency trees of the shipped English parser, and these texts have "
-    "dependency trees."
+    "This needs constituency trees of English, such as the shipped parser's. Other languages and "
+    "dependency trees cannot give it."
 )
 # The parser and the encoder may read only a portion of a large source. These columns of a run's
 # texts then say how many texts each one stands for, which is 0 if it was not read.
@@ -54,9 +54,9 @@ class Batch:
         return self.fetch("trees")  # type: ignore[no-any-return]
 
     @cached_property
-    def has_dependency_trees(self) -> np.ndarray:
-        """(texts,) all the trees of one text are of one kind."""
-        documents = self.forest.sentences["document"][self.forest.is_dependency]
+    def has_other_trees(self) -> np.ndarray:
+        """(texts,) True where the trees are not Penn trees of English. A text's are all alike."""
+        documents = self.forest.sentences["document"][~self.forest.is_penn]
         return np.isin(np.arange(len(self.texts)), documents)
 
     @cached_property
@@ -167,5 +167,5 @@ class Measure:
         if "phrases" not in self.needs:
             return values
         if self.per == "sentence":
-            return np.where(batch.forest.is_dependency, np.nan, values)
-        return np.where(batch.has_dependency_trees, np.nan, values)
+            return np.where(batch.forest.is_penn, values, np.nan)
+        return np.where(batch.has_other_trees, np.nan, values)

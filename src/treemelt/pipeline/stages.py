@@ -30,6 +30,7 @@ from treemelt.store.tables import (
 )
 from treemelt.trees.forest import Forest
 
+_FOREIGN_BRACKETS = "brackets"  # the `parser` of a bracket file's trees, outside English
 _STATE_SCHEMA = pa.schema(
     (field.name, pa.int64() if field.name == "onset" else pa.string())
     for field in fields(Diagnosis)
@@ -189,17 +190,18 @@ class Shard:
         is_given = np.array(list(map(bool, self.column("brackets"))), bool)[document]
         # The shipped parser takes salad for English, where its prompt shows otherwise.
         in_english = np.array([one.read_as == "en" for one in own], bool)[document]
-        misread = ~(is_given | forest.is_dependency | in_english)
+        foreign = ~(forest.is_dependency | in_english)
         # A reply that strays to another parser would bring other conventions into its curves.
         strays = [
             one.expected_language not in (None, one.read_as)
             and (one.expected_language in named or one.read_as in named)
             for one in own
         ]
-        unread = misread | (np.array(strays, bool)[document] & ~is_given)
+        unread = (foreign | np.array(strays, bool)[document]) & ~is_given
+        parser = np.where(foreign, _FOREIGN_BRACKETS, forest.sentences["parser"])
         columns = {
-            "english": forest.sentences["english"] & ~misread,
-            "parser": np.where(unread, "", forest.sentences["parser"]),
+            "english": forest.sentences["english"] & ~foreign,
+            "parser": np.where(unread, "", parser),
         }
         return replace(forest, sentences=forest.sentences | columns)
 

@@ -16,7 +16,7 @@ def _of_parsers(part: Slice, foreign: list[Language]) -> Iterator[str]:
     parsers = parsers_of(part)
     if named := [parser for parser in parsers if parser != PENN]:
         yield (
-            f"The dependency trees of {listed(named)} have no parser confidence, GSFM or indices "
+            f"The trees from {listed(named)} have no parser confidence, GSFM or indices "
             "of English grammar."
         )
     if len(parsers) > 1:

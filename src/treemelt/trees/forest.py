@@ -209,6 +209,11 @@ class Forest(Sequence[Tree]):
         return np.asarray(self.nodes["word"][self.offsets[:-1]] >= 0)
 
     @property
+    def is_penn(self) -> np.ndarray:
+        """(trees,) True for a constituency tree of English."""
+        return np.asarray(self.sentences["parser"] == PENN)
+
+    @property
     def readable(self) -> np.ndarray:
         """(trees,) False where the parser does not read the language, so the tree means nothing."""
         return np.asarray(self.sentences["parser"] != "")

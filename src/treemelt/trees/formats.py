@@ -32,7 +32,7 @@ def conllu(tree: Tree) -> str:
         places = list(group)
         following = places[-1] + 1
         misc = "SpaceAfter=No" if starts[following : following + 1] == [end] else "_"
-        if len(places) > 1:
+        if len(places) > 1 and start < end:
             token = tree.text[start - tree.span[0] : end - tree.span[0]]
             lines.append("\t".join([f"{places[0] + 1}-{following}", token, *"_" * 7, misc]))
             misc = "_"

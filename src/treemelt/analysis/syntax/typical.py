@@ -81,7 +81,7 @@ def index_examples(source: str, forest: Forest) -> dict[str, list[Example]]:
     # A fragment has no main clause, and often tops a rate only because it is a bare list.
     has_main_clause = np.isin(np.arange(len(forest)), index.tree[counts.nodes("t_unit")])
     for name, ratio in RATIOS.items():
-        eligible = np.where(forest.is_dependency, not ratio.needs_phrases, has_main_clause)
+        eligible = np.where(forest.is_penn, has_main_clause, not ratio.needs_phrases)
         values = np.where(eligible, counts[ratio.of] / np.maximum(counts[ratio.per], 1), 0)
         best = [int(tree) for tree in np.argsort(-values, kind="stable")[:EXAMPLES] if values[tree]]
         markable = ratio.of in PATTERNS and ratio.of != "word"

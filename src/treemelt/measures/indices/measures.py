@@ -123,7 +123,7 @@ class _TextCounts:
         self.of_sentences, self._texts = StructureCounts(batch.forest), len(batch.texts)
         self._counted = sentence_roles(batch)["counted"]
         self._text = batch.forest.sentences["document"]
-        self._has_phrases = ~batch.forest.is_dependency
+        self._has_phrases = batch.forest.is_penn
 
     def quotient(self, above: np.ndarray, below: np.ndarray) -> np.ndarray:
         top, bottom = (

@@ -18,12 +18,13 @@ from treemelt.core.sampler import Sampler
 from treemelt.core.stacks import STACKS, TEMPERATURE
 from treemelt.core.sweep import Condition, Prompt, Request
 from treemelt.measures.states import diagnose_texts
+from treemelt.parsing.choosing import Parsers
 from treemelt.reporting.bifurcation import bifurcation_tree
 from treemelt.reporting.explorer import forms, sentences
 from treemelt.reporting.explorer.channel import Channel
 from treemelt.reporting.explorer.forms import SIDES, Asked, Fields
 from treemelt.reporting.explorer.sides import Side, diagnose, sampled_side, shortfall
-from treemelt.reporting.panels.texts import LABELS, text_card
+from treemelt.reporting.panels.texts import LABELS, RELATIONS, text_card
 from treemelt.reporting.templating import render_template
 from treemelt.reporting.wording import rounded
 
@@ -55,8 +56,14 @@ class Views:
     """`inside` is None for a model behind a server."""
 
     def __init__(
-        self, name: str, backend: StreamingBackend, sampler: Sampler, inside: "Inside | None"
+        self,
+        name: str,
+        backend: StreamingBackend,
+        sampler: Sampler,
+        inside: "Inside | None",
+        parsers: Parsers,
     ) -> None:
+        self._parsers = parsers
         self._name, self._backend, self._sampler, self._inside = name, backend, sampler, inside
         described = backend.describe(sampler)
         self._chat: bool = described["chat"]
@@ -97,7 +104,7 @@ class Views:
             caveats=self._caveats,
             has_more_settings=self._has_more_settings,
             branches=BRANCHES,
-            labels=LABELS,
+            labels=f"{LABELS} {RELATIONS}" if self._parsers.named else LABELS,
             limit=forms.MAX_CHARACTERS,
             plotly="",
         )
@@ -160,7 +167,7 @@ class Views:
                 sides.append(self._inside.with_tokens(side, sample) if self._inside else side)
                 if sample.status == "ok":
                     lead = asked.prompt.text if sample.continues else ""
-                    parsed.append(sentences.parse(f"the {name}", sample.text, lead))
+                    parsed.append(sentences.parse(self._parsers, f"the {name}", sample.text, lead))
                 else:
                     parsed.append(sentences.Parsed(f"the {name}", [], "its request failed"))
                 channel.check()
@@ -211,7 +218,7 @@ class Views:
                     scores.append(logprob)
                     title += f": log-probability {logprob:.2f}"
                 sides.append(Side(title, text_card(card, None), diagnosis.evidence))
-                parsed.append(sentences.parse(f"the {name}", text))
+                parsed.append(sentences.parse(self._parsers, f"the {name}", text))
                 channel.check()
             finding = _likelier(*scores) if scores else ""
             return self._sides(sides, sentences.paired(parsed), folded=False, finding=finding)

@@ -28,13 +28,13 @@ LABELS = (
     "In the trees, S is a clause, NP a noun phrase, VP a verb phrase and PP a prepositional "
     "phrase; the last label is the word's part of speech."
 )
-_RELATIONS = "In a dependency tree, each word hangs from its head, and its label is their relation."
+RELATIONS = "In a dependency tree, each word hangs from its head, and its label is their relation."
 
 
 def _key(cards: list[Card]) -> str:
     """What the labels mean, for each kind of tree that is drawn."""
     kinds = {bool(card.sentence.dependencies) for card in cards if card.sentence}
-    return " ".join(_RELATIONS if is_dependency else LABELS for is_dependency in sorted(kinds))
+    return " ".join(RELATIONS if is_dependency else LABELS for is_dependency in sorted(kinds))
 
 
 def text_card(card: Card, tree: Tree | None) -> Markup:
@@ -144,10 +144,13 @@ def overlays(view: SourceView) -> Panel:
             drawable = list(pairs[0]) if pairs else []
         views.append(replace(_overlay_view(a, b, drawable), key=f"{i}-{j}"))
     cold = nearest(stops[:-1], 0.5)
+    method = "An edit adds, removes or relabels a node; the words themselves do not count."
+    if any(tree.is_dependency for drawable in own.values() for _, tree in drawable):
+        method += " In a dependency tree, each word is listed before those that depend on it."
     return Panel(
         title,
         views,
-        "An edit adds, removes or relabels a node; the words themselves do not count.",
+        method,
         name="overlay",
         control="pair",
         stops=stops,
