@@ -242,7 +242,7 @@ def measure_panel(name: str, views: list[SourceView]) -> Panel:
     described = lines or own
     if unlike and len(lines) + len(own) > 1:
         finding = f"These cannot be compared. {unlike}"
-    if len(views) > 1 and len(described) == 1:
+    elif len(views) > 1 and len(described) == 1:
         finding = f"{finding[:-1]}, for {described[0].name}."
     method = f"{measure.caption} {_counts(measure, views)}"
     if len(own) > 1 and not lines:
