@@ -22,9 +22,14 @@ STEPS = {
 }
 
 
+def answers(data: Path) -> list[dict]:
+    """Every second answer of GPT-3.5."""
+    return texts.rows(data / "texts/temperatures/gpt-35-turbo.jsonl.gz")[: 2 * ANSWERS : 2]
+
+
 def first_report(data: Path, folder: Path) -> None:
-    """Every second answer of GPT-3.5, against `parse` on the same texts."""
-    rows = texts.rows(data / "texts/temperatures/gpt-35-turbo.jsonl.gz")[: 2 * ANSWERS : 2]
+    """Against `parse` on the same texts."""
+    rows = answers(data)
     inputs.write_rows(folder / "answers.jsonl", rows)
     (folder / "answers.txt").write_text("\n\n".join(row["text"] for row in rows), encoding="utf-8")
     cost(folder, ["ingest", "answers.jsonl", "--out=answers"])
