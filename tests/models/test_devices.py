@@ -22,17 +22,21 @@ PROMPTS = [[0, 40, 41, 42], [0, 40, 50, 51]]
 def assert_decodes_as_transformers(model, folder, tolerance=2e-3):
     """Two prompts fork into three texts. On the tree path they are of unequal lengths."""
     oracle, texts = models.plain(folder)[1], list(PROMPTS)
+    seats = np.arange(3)
     if model.tree_limit > 20:
         texts[1] = texts[1][:2]
-        decoder = TreeDecoder(model, texts, rows=3, steps=4)
+        decoder = TreeDecoder(model, 3, longest_prompt=4, steps=4, slots=20)
     else:
-        decoder = PlainDecoder(model, texts)
-    for step, parents in enumerate([[0, 0, 1], [0, 1, 2], [0, 1, 2]]):
+        decoder = PlainDecoder(model, 3, steps=4, slots=30)
+    decoder.admit([texts[0], *texts], seats, taken=seats[:0])
+    decoder.advance(seats, np.array([0, 0, 1]), np.array([text[-1] for text in texts]))
+    texts = [texts[0], *texts]
+    for step in range(3):
         tokens = np.array([60, 70, 80]) + step
-        decoder.advance(np.array(parents), tokens, np.arange(3))
-        texts = [[*texts[parent], token] for parent, token in zip(parents, tokens, strict=True)]
+        logits = decoder.advance(seats, seats, tokens)
+        texts = [[*text, token] for text, token in zip(texts, tokens, strict=True)]
         expected = np.stack([models.log_probabilities(oracle, text)[-1] for text in texts])
-        assert decoder.logits.log_softmax(-1).cpu().numpy() == approx(expected, abs=tolerance)
+        assert logits.log_softmax(-1).cpu().numpy() == approx(expected, abs=tolerance)
 
 
 def test_keys_are_gathered_a_few_paths_at_a_time(tiny, monkeypatch):

@@ -196,7 +196,7 @@ def test_a_replicate_computes_each_prefix_once_whatever_its_conditions(model, mo
         for sample in samples
         for length in range(1, len(sample.trace.token_ids))
     }
-    assert sum(computed) == len(prefixes) + 4 * len("_a")  # a batch per replicate reads the prompt
+    assert sum(computed) == len(prefixes) + 1 + 4  # each replicate reads the last of "_a" again
     assert sum(len(sample.trace.token_ids) for sample in samples) > 2 * sum(computed)
 
 

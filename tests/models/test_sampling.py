@@ -124,6 +124,43 @@ def test_identical_rows_and_prompts_are_computed_once(tiny, monkeypatch):
     assert sum(tokens) == len("_abcd") + sum(len(s.trace.token_ids) - 1 for s in samples[::40])
 
 
+@pytest.fixture(scope="module")
+def stopping_early(tmp_path_factory):
+    """One token in eight ends a text, so lengths vary widely."""
+    generation = {"eos_token_id": [1, *range(60, 90)]}
+    return models.tiny("llama", tmp_path_factory.mktemp("stopping"), generation=generation)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "slots"), [("float32", 10**6), ("float32", 90), ("float16", 200)]
+)
+def test_rows_that_take_over_seats_and_slots_equal_plain_transformers(
+    stopping_early, monkeypatch, dtype, slots
+):
+    model = LocalModel(stopping_early, dtype=dtype)
+    monkeypatch.setattr(model, "cache_slots", lambda: slots)
+    prompts, exact = [*PROMPTS, "The riverbank", "B"], dtype == "float32"
+    samples = write(model, prompts, [0.9, 1, 2], 4, batch_size=10, max_tokens=20)
+    assert len({len(sample.trace.token_ids) for sample in samples}) > 8
+    assert_traces_match(samples, *models.plain(stopping_early), tolerance=2e-3 if exact else 0.1)
+    if exact:
+        together = write(LocalModel(stopping_early), prompts, [0.9, 1, 2], 4, max_tokens=20)
+        assert [s.text for s in samples] == [s.text for s in together]
+
+
+def test_the_batch_stays_full_and_a_common_opening_is_read_once(stopping_early, monkeypatch):
+    model, passes = LocalModel(stopping_early), []
+    forward = model.forward
+    monkeypatch.setattr(
+        model, "forward", lambda ids, **rest: passes.append(ids.numel()) or forward(ids, **rest)
+    )
+    prompts = [f"You are a helpful assistant. {letter}" for letter in "abcdefgh"]
+    samples = write(model, prompts, [2], 20, batch_size=8, max_tokens=40)
+    written = sum(len(sample.trace.token_ids) for sample in samples)
+    assert passes[0] == len("_" + prompts[0][:-1]) and max(passes[1:]) == 8
+    assert written / len(passes) > 6
+
+
 def test_running_out_of_memory_shrinks_the_batch(tiny, monkeypatch):
     model = LocalModel(tiny)
     expected, forward = write(model, ["a"], [1], 20, max_tokens=6), model.forward

@@ -1,7 +1,10 @@
-"""Requests into samples, on a local model, in batches that fit a memory budget."""
+"""Requests into samples, on a local model, in a batch that fits a memory budget."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -22,7 +25,6 @@ from treemelt.models.samplers import SamplerChain, as_served
 
 CPU_OPERATIONS = 2e13  # in one batch: about a minute, which is what a kill may cost
 MOST_SHARING = 3  # rows for each token computed, which a grid of samplers tends to reach
-FULL_ENOUGH = 0.75  # a batch shrinks to this share, at most, to keep a replicate's rows together
 
 
 class LocalBackend:
@@ -130,89 +132,79 @@ class LocalBackend:
         watch: Watch | None = None,
     ) -> Iterator[Sample]:
         def order(request: Request) -> tuple[int, list[int], int, float]:
-            # Prompts of like length need little padding, and one replicate's rows share tokens.
+            # On the tree, neighbours share their prompts' openings and their replicate's tokens.
+            # The model's own path needs prompts of one length.
             ids = self.encode(request.prompt)[1]
-            return len(ids), ids, request.replicate, request.temperature
+            length = 0 if self._fits_tree(request.prompt) else len(ids)
+            return length, ids, request.replicate, request.temperature
 
-        waiting = sorted(requests, key=order, reverse=True)
-        # Rows of several samplers share many tokens, so it takes more of them to fill a pass.
-        samplers = len({request.sampler.label for request in requests})
+        for _, group in groupby(sorted(requests, key=order), lambda r: self._fits_tree(r.prompt)):
+            yield from self._sample_within_memory(list(group), advance, watch)
+
+    def _fits_tree(self, prompt: Prompt) -> bool:
+        return len(self.encode(prompt)[1]) + self.rules.max_tokens <= self.model.tree_limit
+
+    def _sample_within_memory(
+        self, waiting: list[Request], advance: Advance, watch: Watch | None
+    ) -> Iterator[Sample]:
+        """If memory runs out, the unfinished texts begin again, half as many at a time."""
         while waiting:
-            rows = min(samplers * self._rows_per_sampler, self._most_rows)
-            batch = sorted(
-                self._take_batch(waiting, rows), key=lambda request: request.sampler.label
-            )
-            finished = set()
+            seats, finished = self._seats(waiting), set()
             try:
-                for row, sample in self._sample_batch(batch, advance, watch):
+                for row, sample in self._decode(waiting, seats, advance, watch):
                     finished.add(row)
                     yield sample
             except RuntimeError as error:
                 if not devices.is_out_of_memory(error):
                     raise
-                if len(batch) == 1:
+                if seats == 1:
                     raise ModelError(
                         "The device has no memory for even one text. Lower --max-tokens, or "
                         "use a smaller --dtype or --device cpu."
                     ) from error
-                self._most_rows = len(batch) // 2
-                waiting += [request for row, request in enumerate(batch) if row not in finished]
+                self._most_rows = seats // 2
+            waiting = [request for row, request in enumerate(waiting) if row not in finished]
 
-    def _fits_tree(self, prompt: Prompt) -> bool:
-        return len(self.encode(prompt)[1]) + self.rules.max_tokens <= self.model.tree_limit
+    def _seats(self, requests: list[Request]) -> int:
+        """The number of rows in the batch.
 
-    def _take_batch(self, waiting: list[Request], most_rows: int) -> list[Request]:
-        """Remove from the end of `waiting` as many requests as fit together."""
-        batches = -(-len(waiting) // most_rows)
-        rows = -(-len(waiting) // batches)  # even batches, so that none is nearly empty
-        batch: list[Request] = []
-        slots, first_length = 0, len(self.encode(waiting[-1].prompt)[1])
-        while waiting and len(batch) < rows:
-            prompt = waiting[-1].prompt
-            length, on_tree = len(self.encode(prompt)[1]), self._fits_tree(prompt)
-            shared = on_tree and batch and batch[-1].prompt == prompt
-            slots += self.rules.max_tokens + (0 if shared else length)
-            if batch and (slots > self._slots or not (on_tree or length == first_length)):
-                break
-            batch.append(waiting.pop())
-        # Rows of one replicate that fell in two batches would compute their common tokens twice.
-        whole = len(batch)
-        while waiting and whole and _same_replicate(batch[whole - 1], waiting[-1]):
-            whole -= 1
-        if whole >= FULL_ENOUGH * len(batch):
-            waiting += reversed(batch[whole:])
-            return batch[:whole]
-        return batch
+        Texts that all run to the limit finish in waves. These are made even, so that the last is
+        not nearly empty, and hold whole replicates.
+        """
+        # Rows of several samplers share many tokens, so it takes more of them to fill a pass.
+        samplers = len({request.sampler.label for request in requests})
+        most = min(self._most_rows, self._slots // self.rules.max_tokens + 1)
+        replicate = max(Counter((r.prompt, r.replicate) for r in requests).values())
+        full_waves = round(len(requests) / (samplers * self._rows_per_sampler))
+        waves = max(full_waves, ceil(len(requests) / most))
+        return min(ceil(len(requests) / waves / replicate) * replicate, len(requests), most)
 
-    def _sample_batch(
-        self, batch: list[Request], advance: Advance, watch: Watch | None
+    def _decoder(self, requests: list[Request], seats: int) -> Decoder:
+        steps = self.rules.max_tokens
+        if not self._fits_tree(requests[0].prompt):
+            return PlainDecoder(self.model, seats, steps, self._slots)
+        lengths = sorted(len(self.encode(prompt)[1]) for prompt in {r.prompt for r in requests})
+        # Besides the rows' own prompts, the cache keeps the one before them.
+        wanted = seats * steps + sum(lengths[-seats - 1 :])
+        slots = max(min(wanted, self._slots), steps + sum(lengths[-2:]))
+        return TreeDecoder(self.model, seats, lengths[-1], steps, slots)
+
+    def _decode(
+        self, requests: list[Request], seats: int, advance: Advance, watch: Watch | None
     ) -> Iterator[tuple[int, Sample]]:
-        state = {prompt: n for n, prompt in enumerate(dict.fromkeys(r.prompt for r in batch))}
-        prompts = [self.encode(prompt)[1] for prompt in state]
-        decoder: Decoder = (
-            TreeDecoder(self.model, prompts, len(batch), self.rules.max_tokens)
-            if all(map(self._fits_tree, state))
-            else PlainDecoder(self.model, prompts)
-        )
-        acting = {sampler: self._acting(sampler) for sampler in {r.sampler for r in batch}}
+        acting = {sampler: self._acting(sampler) for sampler in {r.sampler for r in requests}}
         rows = [
-            Row(
-                state[r.prompt],
-                r.temperature,
-                acting[r.sampler],
-                r.stream,
-                prompts[state[r.prompt]],
-            )
-            for r in batch
+            Row(self.encode(r.prompt)[1], r.temperature, acting[r.sampler], r.stream)
+            for r in requests
         ]
 
-        def show(live: np.ndarray, written: np.ndarray) -> None:
+        def show(writing: list[tuple[int, np.ndarray]]) -> None:
             assert watch
-            watch([self._to_draft(batch[row], own) for row, own in zip(live, written, strict=True)])
+            watch([self._to_draft(requests[row], tokens) for row, tokens in writing])
 
-        on_tokens = show if watch else None
-        for row, tokens, values in decode(decoder, rows, self.rules, advance, on_tokens):
-            yield row, self._to_sample(batch[row], tokens, values)
+        decoder, on_tokens = self._decoder(requests, seats), show if watch else None
+        for row, tokens, values in decode(decoder, seats, rows, self.rules, advance, on_tokens):
+            yield row, self._to_sample(requests[row], tokens, values)
 
     def _to_draft(self, request: Request, tokens: np.ndarray) -> Draft:
         rendered, prompt_ids = self.encode(request.prompt)
@@ -240,7 +232,3 @@ class LocalBackend:
             reasoning=reasoning,
             trace=Trace(tokens, starts, *values),
         )
-
-
-def _same_replicate(one: Request, other: Request) -> bool:
-    return (one.prompt, one.replicate) == (other.prompt, other.replicate)

@@ -1,5 +1,11 @@
-"""Next-token logits for a batch of growing texts. A state is one distinct text so far."""
+"""Next-token logits for a batch of growing texts.
 
+Each row of the batch has a numbered seat, which another row may take when it has finished. A state
+is one distinct text so far, and is computed once for all the rows that are in it.
+"""
+
+from collections.abc import Sequence
+from itertools import groupby, takewhile
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import numpy as np
@@ -8,72 +14,116 @@ from torch import Tensor
 from transformers import Cache
 
 from treemelt.models.attention import KVCache, PathAttention, TreePass
-from treemelt.models.trie import Trie
+from treemelt.models.trie import Trie, common_length
 
 if TYPE_CHECKING:  # a model checks the decoders as it loads
     from treemelt.models.local import LocalModel
 
 
 class Decoder(Protocol):
-    logits: Tensor  # (states, vocabulary); at first, a state per prompt
+    def room(self, prompts: Sequence[list[int]], taken: np.ndarray) -> int:
+        """How many of these rows, from the first, can join those in the seats `taken`."""
 
-    def advance(self, parents: np.ndarray, tokens: np.ndarray, rows: np.ndarray) -> None:
-        """New states: each is a parent state plus a token. `rows` has the first row in each."""
+    def admit(self, prompts: Sequence[list[int]], seats: np.ndarray, taken: np.ndarray) -> None:
+        """Give each row a seat. The first token that it reads must be its prompt's last."""
+
+    def advance(self, seats: np.ndarray, state: np.ndarray, tokens: np.ndarray) -> Tensor:
+        """Every seated row reads one token, which gives (states, vocabulary) logits.
+
+        `state` numbers the rows' texts from 0, that token included. `tokens` has one a state.
+        """
 
 
 class TreeDecoder:
-    """Prompts of any lengths together, on keys and values that stay where they were written."""
+    """Texts of any lengths together, on keys and values that stay where they were written."""
 
     def __init__(
-        self, model: "LocalModel", prompts: list[list[int]], rows: int, steps: int
+        self, model: "LocalModel", seats: int, longest_prompt: int, steps: int, slots: int
     ) -> None:
-        trie, self._lengths = Trie(prompts), np.array([len(prompt) for prompt in prompts])
-        longest = self._lengths.max()
-        padding = int(longest - self._lengths.min())
-        # Padding, then the prompts, then a run of slots for each row.
-        self._next_slot, self._steps = padding + len(trie), steps
-        self._model, self.cache = model, KVCache(self._next_slot + rows * steps, padding)
-        self._paths = np.stack(
-            [np.concatenate([np.arange(longest - len(p)), p + padding]) for p in trie.paths]
-        )
-        ends, prompt_end = np.unique([path[-1] for path in trie.paths], return_inverse=True)
-        logits = torch.cat([out.logits[0] for _, out in model.prefill(trie, self.cache, ends)])
-        self.logits = logits[model.tensor(prompt_end)].float()
+        self._model, self._steps, self.cache = model, steps, KVCache(slots)
+        # For each seat, the slots of the tokens that its row has read, and then of those that it
+        # may yet read. Slots are free when they are in no row's path.
+        self._paths = np.full((seats, longest_prompt - 1 + steps), -1)
+        self._lengths = np.zeros(seats, int)
+        # The latest prompt stays in the cache, since the next is often the same or begins alike.
+        self._kept_tokens: list[int] = []
+        self._kept_slots = np.empty(0, int)
 
-    def advance(self, parents: np.ndarray, tokens: np.ndarray, rows: np.ndarray) -> None:
-        model, slots = self._model, self._next_slot + rows * self._steps
-        self._paths = np.column_stack([self._paths[parents], slots])
-        pattern = PathAttention(model.tensor(self._paths), self.cache)
-        positions = self._lengths[parents]
-        del self.logits  # lets the allocator reuse the block
-        output = model.forward_tree(
-            tokens, positions, TreePass(self.cache, model.tensor(slots), pattern)
-        )
-        self.logits = output.logits[0].float()
-        self._lengths, self._next_slot = positions + 1, self._next_slot + 1
+    def _free_slots(self, taken: np.ndarray) -> np.ndarray:
+        free = np.ones(self.cache.slots + 1, bool)  # the extra one is where -1 points
+        free[self._paths[taken]] = free[self._kept_slots] = False
+        return np.flatnonzero(free[:-1])
+
+    def room(self, prompts: Sequence[list[int]], taken: np.ndarray) -> int:
+        needed, previous = [], self._kept_tokens
+        for prompt, rows in groupby(prompts):
+            unread = len(prompt) - 1 - common_length(previous, prompt[:-1])
+            needed += [unread + self._steps] + [self._steps] * (len(list(rows)) - 1)
+            previous = prompt[:-1]
+        return int(np.searchsorted(np.cumsum(needed), len(self._free_slots(taken)), "right"))
+
+    def admit(self, prompts: Sequence[list[int]], seats: np.ndarray, taken: np.ndarray) -> None:
+        openings = [prompt[:-1] for prompt in prompts]
+        trie, free = Trie([*openings, self._kept_tokens]), self._free_slots(taken)
+        slots = np.full(len(trie), -1)
+        slots[trie.paths[-1]] = self._kept_slots
+        unread = np.flatnonzero(slots < 0)
+        slots[unread], free = free[: len(unread)], free[len(unread) :]
+        for _ in self._model.prefill(trie, self.cache, unread[:0], unread=unread, slots=slots):
+            pass  # no logits are wanted
+        # A row's own slots lie side by side where they can, which memory reads fastest.
+        own = free[: len(seats) * self._steps].reshape(len(seats), self._steps)
+        self._paths[seats] = -1
+        for seat, nodes, later in zip(seats, trie.paths, own, strict=False):
+            self._paths[seat, : len(nodes) + self._steps] = np.concatenate([slots[nodes], later])
+            self._lengths[seat] = len(nodes)
+        self._kept_tokens, self._kept_slots = openings[-1], slots[trie.paths[-2]]
+
+    def advance(self, seats: np.ndarray, state: np.ndarray, tokens: np.ndarray) -> Tensor:
+        # The first row of a state lends its slot to the others.
+        leaders = seats[np.unique(state, return_index=True)[1]]
+        positions = self._lengths[leaders]
+        slots = self._paths[leaders, positions]
+        self._paths[seats, self._lengths[seats]] = slots[state]
+        self._lengths[seats] += 1
+        pattern = PathAttention(self._paths[leaders], positions + 1)
+        tree_pass = TreePass(self.cache, self._model.tensor(slots), pattern)
+        logits: Tensor = self._model.forward_tree(tokens, positions, tree_pass).logits[0]
+        return logits.float()
 
 
 class PlainDecoder:
-    """Any architecture, on its own cache. Prompts are of one length, so nothing is padded."""
+    """Any architecture, on its own cache.
 
-    def __init__(self, model: "LocalModel", prompts: list[list[int]]) -> None:
-        model.require_causal("Sampling")
-        self._model, self._ids = model, model.tensor(prompts)
-        self._cache_name = model.cache_argument
-        self._forward(self._ids, {})
+    Nothing is padded, so the rows of a batch begin together, with prompts of one length.
+    """
 
-    def _forward(self, ids: Tensor, options: dict[str, Any]) -> None:
-        logits, output = self._model.last_logits(ids, 1, use_cache=True, **options)
-        self.logits, self._cache = logits[:, 0], output.get(self._cache_name)
+    def __init__(self, model: "LocalModel", seats: int, steps: int, slots: int) -> None:
+        self._model, self._steps, self._slots = model, steps, slots
+        self._state = np.zeros(seats, int)  # of each seat: its row of `_ids`, and of the cache
 
-    def advance(self, parents: np.ndarray, tokens: np.ndarray, rows: np.ndarray) -> None:
-        kept, new = self._model.tensor(parents), self._model.tensor(tokens)[:, None]
+    def room(self, prompts: Sequence[list[int]], taken: np.ndarray) -> int:
+        length = len(prompts[0])
+        alike = len(list(takewhile(lambda prompt: len(prompt) == length, prompts)))
+        return 0 if len(taken) else min(alike, max(self._slots // (length + self._steps), 1))
+
+    def admit(self, prompts: Sequence[list[int]], seats: np.ndarray, taken: np.ndarray) -> None:
+        self._ids, self._cache = self._model.tensor(prompts)[:, :-1], None
+        self._state[seats] = np.arange(len(seats))
+
+    def advance(self, seats: np.ndarray, state: np.ndarray, tokens: np.ndarray) -> Tensor:
+        model, parents = self._model, self._state[seats[np.unique(state, return_index=True)[1]]]
         moved = not np.array_equal(parents, np.arange(len(self._ids)))
-        self._ids = torch.cat([self._ids[kept], new], 1)
+        kept, new = model.tensor(parents), model.tensor(tokens)[:, None]
+        self._ids, self._state[seats] = torch.cat([self._ids[kept], new], 1), state
+        options: dict[str, Any] = {}
+        # With no cache yet, or one that cannot be forked, each text is read from its start.
         if isinstance(self._cache, Cache):
+            options[model.cache_argument] = self._cache
             if moved:
-                with self._model.running():
+                with model.running():
                     self._cache.reorder_cache(cast(torch.LongTensor, kept))
-            self._forward(new, {self._cache_name: self._cache})
-        else:  # a state that we cannot fork: read each text from its start
-            self._forward(self._ids, {})
+        unread = new if options else self._ids
+        logits, output = model.last_logits(unread, 1, use_cache=True, **options)
+        self._cache = output.get(model.cache_argument)
+        return logits[:, 0]

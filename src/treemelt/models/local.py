@@ -165,26 +165,33 @@ class LocalModel:
         )
 
     def prefill(
-        self, trie: Trie, cache: KVCache, wanted: np.ndarray, **options: Any
+        self,
+        trie: Trie,
+        cache: KVCache,
+        wanted: np.ndarray,
+        unread: np.ndarray | None = None,
+        slots: np.ndarray | None = None,
     ) -> Iterator[tuple[np.ndarray, Any]]:
-        """Compute a trie into the cache. Yields nodes among `wanted` (rising), and their output."""
-        passes = -(-len(trie) // self.tokens_per_pass)
-        for nodes in np.array_split(np.arange(len(trie)), passes):
-            start, stop = nodes[0], nodes[-1] + 1
-            seen, visible = trie.ancestry(start, stop)
-            pattern = attention.masked_attention(
-                self.tensor(seen + cache.padding), self.tensor(visible)
-            )
-            kept = wanted[slice(*np.searchsorted(wanted, [start, stop]))]
+        """Compute a trie into the cache. Yields nodes among `wanted` (rising), and their output.
+
+        Only the `unread` nodes are computed, if the cache has the others. `slots` says where each
+        node goes. By default all are computed, into the first slots.
+        """
+        unread = np.arange(len(trie)) if unread is None else unread
+        slots = np.arange(len(trie)) if slots is None else slots
+        passes = -(-len(unread) // self.tokens_per_pass)
+        for nodes in np.array_split(unread, passes) if passes else ():
+            seen, visible = trie.ancestry(nodes)
+            pattern = attention.masked_attention(self.tensor(slots[seen]), self.tensor(visible))
+            kept = np.flatnonzero(np.isin(nodes, wanted))
             output = self.forward_tree(
                 trie.token[nodes],
                 trie.depth[nodes],
-                TreePass(cache, self.tensor(nodes + cache.padding), pattern),
-                logits_to_keep=kept - start,  # an array can index a tensor on any device
-                **options,
+                TreePass(cache, self.tensor(slots[nodes]), pattern),
+                logits_to_keep=kept,  # an array can index a tensor on any device
             )
             if len(kept):
-                yield kept, output
+                yield nodes[kept], output
 
 
 def _earlier_commit(name: str, revision: str) -> str:

@@ -9,7 +9,6 @@ import torch
 from treemelt.core.sampler import Sampler
 from treemelt.core.stacks import TEMPERATURE
 from treemelt.core.sweep import Condition
-from treemelt.models.decoders import PlainDecoder
 from treemelt.models.local import LocalModel
 from treemelt.models.samplers import History, SamplerChain, as_served
 
@@ -41,8 +40,10 @@ def stages(
 
     Each is found by running the sampling chain itself with only the settings up to that one.
     """
+    model.require_causal("Sampling")
     tokens = [*prompt, *written]
-    logits, history = PlainDecoder(model, [tokens]).logits, History(np.array(tokens), len(prompt))
+    logits = model.last_logits(model.tensor([tokens]), 1, use_cache=False)[0][:, 0]
+    history = History(np.array(tokens), len(prompt))
     sampler = as_served(condition.sampler, model.module.generation_config, chain.stack)
     values = sampler.settings | {TEMPERATURE: condition.temperature}
 

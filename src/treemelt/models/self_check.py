@@ -71,16 +71,16 @@ class Probe:
         return self._close(found, self.logits[np.arange(3), positions])
 
     def _tree_path_agrees(self) -> bool:
-        """Prefill two prompts of unequal length, extend both, then fork the first."""
-        texts, logits = self._texts, self.logits
-        prompts = [texts[0, :3].tolist(), texts[2, :2].tolist()]
-        decoder = TreeDecoder(self._model, prompts, rows=3, steps=2)
-        found = [decoder.logits]
-        decoder.advance(np.array([0, 1]), texts[[0, 2], [3, 2]], np.array([0, 2]))
-        found.append(decoder.logits)
-        decoder.advance(np.array([0, 0, 1]), texts[[0, 1, 2], [4, 4, 3]], np.arange(3))
-        found.append(decoder.logits)
-        expected = logits[[0, 2, 0, 2, 0, 1, 2], [2, 1, 3, 2, 4, 4, 3]]
+        """Read two prompts of unequal length, and then extend the second and fork the first."""
+        texts, logits, seats = self._texts, self.logits, np.arange(3)
+        decoder = TreeDecoder(self._model, 3, longest_prompt=4, steps=2, slots=16)
+        prompts = [texts[0, :4].tolist(), texts[1, :4].tolist(), texts[2, :3].tolist()]
+        decoder.admit(prompts, seats, taken=seats[:0])
+        found = [
+            decoder.advance(seats, np.array([0, 0, 1]), texts[[0, 2], [3, 2]]),
+            decoder.advance(seats, np.array([0, 1, 2]), texts[[0, 1, 2], [4, 4, 3]]),
+        ]
+        expected = logits[[0, 2, 0, 1, 2], [3, 2, 4, 4, 3]]
         if not self._close(torch.cat(found), expected):
             return False
         self._model.bytes_per_token = decoder.cache.bytes_per_slot()
