@@ -9,7 +9,7 @@ import numpy as np
 from minicons.scorer import IncrementalLMScorer, MaskedLMScorer
 
 import treemelt as tm
-from benchmarks.timing import compare, timed
+from benchmarks.timing import compare, timed, timed_with_products
 from training import texts
 from treemelt.parsing.sentences import split_sentences
 
@@ -38,7 +38,7 @@ def race(model: str, peer: Callable, title: str, sentences: list[str], sizes: tu
     scorer = tm.Scorer(model)
     scorer.score(sentences[:2])
     peer(sentences[:2])
-    ours, seconds = timed(lambda: scorer.score(sentences)["logprob"])
+    ours, seconds, products = timed_with_products(lambda: scorer.score(sentences)["logprob"])
     trials = {size: timed(partial(in_batches, peer, sentences, size)) for size in sizes}
     size = min(trials, key=lambda size: trials[size][1])
     scores, peer_seconds = trials[size]
@@ -47,13 +47,16 @@ def race(model: str, peer: Callable, title: str, sentences: list[str], sizes: tu
         "sentences/s",
         len(sentences) / seconds,
         {f"minicons at batch {size}": len(sentences) / peer_seconds},
-        f"Scores differ by {np.abs(ours - scores).max():.0e} at most.",
+        f"Scores differ by {np.abs(ours - scores).max():.0e} at most; {products}.",
     )
 
 
 def cases(data: Path) -> dict[str, list[str]]:
     rng = random.Random(0)
-    pairs = rng.sample(texts.rows(data / "probes/blimp.jsonl.gz"), 400)
+    blimp = texts.rows(data / "probes/blimp.jsonl.gz")  # 67 kinds, with 1,000 pairs of each
+    pairs = [
+        pair for at in range(0, len(blimp), 1000) for pair in rng.sample(blimp[at : at + 1000], 15)
+    ]
     prose = [
         sentence.text
         for text in texts.wikipedia(data)[:40]
@@ -71,4 +74,4 @@ def main(data: Path) -> None:
         race(CAUSAL, causal_peer(), title, sentences, (16, 64))
     for title, sentences in cases(data).items():
         # minicons runs one sentence's copies at a time, so a larger batch only adds padding.
-        race(MASKED, masked_peer(), title, sentences[: len(sentences) // 8], (1,))
+        race(MASKED, masked_peer(), title, sentences[:: len(sentences) // 32], (1,))

@@ -11,7 +11,7 @@ from pytest import approx
 
 import treemelt as tm
 from tests.support import models
-from treemelt.models import attention, devices, hub, loading
+from treemelt.models import devices, hub, loading, path_attention
 from treemelt.models.decoders import PlainDecoder, TreeDecoder
 from treemelt.models.local import LocalModel
 
@@ -40,7 +40,7 @@ def assert_decodes_as_transformers(model, folder, tolerance=2e-3):
 
 
 def test_keys_are_gathered_a_few_paths_at_a_time(tiny, monkeypatch):
-    monkeypatch.setattr(attention, "_GATHERED_BYTES", 1)
+    monkeypatch.setattr(path_attention, "_GATHERED_BYTES", 1)
     model = LocalModel(tiny, dtype="float16")
     assert model.tree_limit > 20
     assert_decodes_as_transformers(model, tiny, tolerance=0.1)
@@ -50,8 +50,10 @@ def test_a_wrong_decode_step_is_caught_on_loading_and_one_copy_is_held(tiny, mon
     def copies():
         return sum(type(held) is transformers.LlamaForCausalLM for held in gc.get_objects())
 
-    right, load, held = attention.PathAttention.__call__, loading.load_weights, []
-    monkeypatch.setattr(attention.PathAttention, "__call__", lambda *given: right(*given).flip(1))
+    right, load, held = path_attention.PathAttention.__call__, loading.load_weights, []
+    monkeypatch.setattr(
+        path_attention.PathAttention, "__call__", lambda *given: right(*given).flip(1)
+    )
     monkeypatch.setattr(
         loading,
         "load_weights",

@@ -10,7 +10,7 @@ from treemelt.backends.local import LocalBackend
 from treemelt.core.reasoning import split_reasoning
 from treemelt.core.settings import Settings
 from treemelt.core.sweep import Prompt, Sampler, Sweep
-from treemelt.models import tempering
+from treemelt.models import path_attention, tempering
 from treemelt.models.local import LocalModel
 
 PROMPTS = ["The river rose", "The river", "A", "Long ago, in a valley between two mountains, there"]
@@ -159,6 +159,13 @@ def test_the_batch_stays_full_and_a_common_opening_is_read_once(stopping_early, 
     written = sum(len(sample.trace.token_ids) for sample in samples)
     assert passes[0] == len("_" + prompts[0][:-1]) and max(passes[1:]) == 8
     assert written / len(passes) > 6
+
+
+def test_slots_that_most_rows_see_are_read_densely_to_the_same_effect(tiny, monkeypatch):
+    monkeypatch.setattr(path_attention, "_LEAST_COMMON_ENTRIES", 1)
+    prompts = ["The river rose", "The river", "The rivet fell", "A"]
+    samples = write(LocalModel(tiny), prompts, [0.2, 1.5], 3, batch_size=14, max_tokens=8)
+    assert_traces_match(samples, *models.plain(tiny))
 
 
 def test_running_out_of_memory_shrinks_the_batch(tiny, monkeypatch):

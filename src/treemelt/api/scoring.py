@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from treemelt.api.thermometer import run_temperatures
-from treemelt.api.trees import parse
 from treemelt.core.errors import InputError
 from treemelt.core.grid import DEFAULT_GRID, parse_grid
 from treemelt.core.sweep import Prompt, check_count
@@ -67,6 +66,8 @@ class Scorer(TextScorer):
         """A row per sentence: how much likelier it is after what precedes it, in nats a token."""
         self.model.require_causal("Context gain")
         texts = as_texts(texts)
+        from treemelt.api.trees import parse  # which imports Numba
+
         sentences = parse(texts).sentences
         gain = context_gains(self, texts, [""] * len(texts), sentences)
         return pd.DataFrame(

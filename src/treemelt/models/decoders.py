@@ -13,7 +13,8 @@ import torch
 from torch import Tensor
 from transformers import Cache
 
-from treemelt.models.attention import KVCache, PathAttention, TreePass
+from treemelt.models.attention import KVCache, TreePass
+from treemelt.models.path_attention import PathAttention
 from treemelt.models.trie import Trie, common_length
 
 if TYPE_CHECKING:  # a model checks the decoders as it loads

@@ -7,8 +7,10 @@ here or on the hub; or a model in memory.
 import json
 import logging
 import struct
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -159,11 +161,10 @@ def _file(name: str, filename: str) -> Path | None:
         path = Path(name) / filename
         return path if path.is_file() else None
 
-    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import errors, try_to_load_from_cache
 
     try:
-        with _no_retry_messages():
-            return Path(hf_hub_download(name, filename))
+        return _download(name, filename, minute=int(time.monotonic() // 60))
     except errors.LocalEntryNotFoundError as error:
         # Offline, a repository that was downloaded is taken to have only the files that came.
         configs = ("config.json", "adapter_config.json")
@@ -176,6 +177,15 @@ def _file(name: str, filename: str) -> Path | None:
     except (errors.HfHubHTTPError, errors.HFValidationError):
         pass
     return None
+
+
+@lru_cache(maxsize=32)
+def _download(name: str, filename: str, minute: int) -> Path:
+    """Starting a model asks for its configuration several times, and the hub need answer once."""
+    from huggingface_hub import hf_hub_download
+
+    with _no_retry_messages():
+        return Path(hf_hub_download(name, filename))
 
 
 def _read_json(path: Path) -> dict[str, Any]:

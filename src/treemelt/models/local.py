@@ -39,7 +39,7 @@ class LocalModel:
         current = hub.revision(name)
         self.name, self.revision = name, revision or current
         self._borrowed = in_memory.is_name(name)
-        commit = _earlier_commit(name, revision) if revision and revision != current else None
+        commit = _commit(name, self.revision, current)
         if self._borrowed:
             module, tokenizer = in_memory.find(name)
             # Calling a tokenizer resets its padding and truncation, so the caller's is not called.
@@ -194,14 +194,19 @@ class LocalModel:
                 yield nodes[kept], output
 
 
-def _earlier_commit(name: str, revision: str) -> str:
-    """Only the hub keeps the earlier versions of a model."""
-    if not re.fullmatch("[0-9a-f]{40}", revision):
+def _commit(name: str, revision: str, current: str) -> str | None:
+    """The hub's commit to load, whose files need no request if they are here already.
+
+    Other models have none, and only the hub keeps earlier versions.
+    """
+    if re.fullmatch("[0-9a-f]{40}", revision):
+        return revision
+    if revision != current:
         raise ModelError(
             f"{name} has changed since this run used it, so its numbers cannot be mixed with the "
             "earlier ones. Restore the model, or name it again to start afresh."
         )
-    return revision
+    return None
 
 
 def _tree_limit(config: Any) -> int:

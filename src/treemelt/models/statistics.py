@@ -32,10 +32,12 @@ def logprob(temperature: float) -> Statistic:
     def statistic(predictions: Predictions) -> Tensor:
         logits, row, token, _ = predictions
         parts = logits.split(tempering.rows_at_a_time(logits))
-        totals = torch.cat(
-            [tempering.log_total(tempering.centre(p).div_(temperature)) for p in parts]
-        )
-        return ((logits[row, token] - logits.amax(-1)[row]) / temperature - totals[row])[:, None]
+        tops, totals = [], []
+        for part in parts:
+            tops.append(part.amax(-1))
+            totals.append(tempering.log_total((part - tops[-1][:, None]).div_(temperature)))
+        top, total = torch.cat(tops)[row], torch.cat(totals)[row]
+        return ((logits[row, token] - top) / temperature - total)[:, None]
 
     return statistic
 
