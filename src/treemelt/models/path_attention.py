@@ -11,8 +11,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 _GATHERED_BYTES = 2**29  # of keys copied out of the cache at a time
-# An entry of a dense product costs half as much as a sparse one's, but every token pays for it. So a
-# slot is read densely if most tokens see it, and if all such slots spare enough to repay the calls.
+# An entry of a dense product costs half as much as a sparse one's, but every token pays for it. So
+# a slot is read densely if most tokens see it, and if all such slots repay the further calls.
 _COMMON_SHARE, _LEAST_COMMON_ENTRIES = 1 / 2, 5000
 
 
