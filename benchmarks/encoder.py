@@ -82,6 +82,4 @@ def main(data: Path) -> None:
             with mock.patch.multiple(encoders, embed=embed, SENTIMENT_HEAD=head):
                 guess = encoders.sentiment_of_embeddings(embed(held_out))
                 sentiment.print_score(name, truth, guess)
-                # Other processes would not see the patch.
-                with mock.patch.object(Measurer, "spread"):
-                    print_agreement(name, usual, curves(rows))
+                print_agreement(name, usual, curves(rows))

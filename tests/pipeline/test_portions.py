@@ -33,7 +33,7 @@ def test_a_portion_keeps_pairs_and_has_the_same_prompts_at_every_temperature():
 def test_small_sources_small_conditions_and_a_runs_own_texts_are_read_whole():
     large = design([None], 20_000, [1.0])
     assert portions.portion_weights(large, "m").columns.empty
-    texts = pd.concat([large, design([None], 20, [2.0]), design([None], 500, [1.0], source="n")])
+    texts = pd.concat([large, design([None], 20, [2.0]), design([None], 400, [1.0], source="n")])
     weights = portions.portion_weights(texts.reset_index(drop=True), None)
     assert (weights[20_000:] == 1).all().all()
     chosen = np.flatnonzero(weights["parser_weight"][:20_000])

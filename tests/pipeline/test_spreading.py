@@ -76,7 +76,12 @@ def test_a_worker_that_dies_gives_a_message():
         list(in_any_order(workers, [lambda: os._exit(1)]))
 
 
-def test_a_small_run_starts_no_process(server, tmp_path, monkeypatch):
-    monkeypatch.setattr(spreading, "processes", None)
-    run = tm.sample("openai:m", **OPTIONS, base_url=server.url, out=tmp_path / "run")
-    assert run.texts()["state"].notna().all()
+def test_a_large_run_is_parsed_by_other_processes(server, tmp_path, monkeypatch, parsed_here):
+    options = OPTIONS | {"base_url": server.url}
+    plain = tm.sample("openai:m", **options, out=tmp_path / "plain")
+    plain.texts()
+    parsed_here.clear()
+    monkeypatch.setattr(spreading, "MIN_CHARACTERS", 1)
+    monkeypatch.setattr(spreading, "local_processes", lambda: 2)
+    assert_same_tables(tm.sample("openai:m", **options, out=tmp_path / "run"), plain)
+    assert not parsed_here

@@ -1,6 +1,7 @@
 """All that a run shows, as one typed record for each slice."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -127,10 +128,12 @@ def details(
     model: ModelPhysics | Unavailable,
 ) -> Details:
     words = word_table(subsample)
-    with np.errstate(invalid="ignore", divide="ignore"):  # NaN is how a missing value is kept
+    quietly = np.errstate(invalid="ignore", divide="ignore")  # NaN is how a missing value is kept
+    with ThreadPoolExecutor(1) as pool, quietly:
+        # Edit distances are compiled code, which runs beside the other analyses.
+        surface = pool.submit(quietly(attempt), lambda: edit_surface(subsample))
         return Details(
             scaling=attempt(lambda: scaling(subsample, words, _exact_freezing(model))),
-            surface=attempt(lambda: edit_surface(subsample)),
             positions=attempt(lambda: by_position(part, references)),
             zipf=attempt(lambda: shape_frequencies(subsample)),
             confidence=attempt(lambda: confidence(subsample, words)),
@@ -139,6 +142,7 @@ def details(
             distinguishability=attempt(lambda: distinguishability(part, references)),
             giveaways=attempt(lambda: giveaways(Side.of(name, part, subsample), rival)),
             gallery=gallery(subsample),
+            surface=surface.result(),
         )
 
 

@@ -1,6 +1,7 @@
 """A run's samples as measured tables."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from itertools import pairwise
 
@@ -12,7 +13,7 @@ from treemelt.core.errors import InputError, ModelError
 from treemelt.core.keys import digest
 from treemelt.core.progress import notice, progress
 from treemelt.core.sample import Trace
-from treemelt.core.workers import Workers
+from treemelt.core.workers import Workers, processes
 from treemelt.measures import constructions, indices, sentence_roles, sets
 from treemelt.measures.measure import PORTION_WEIGHTS, Measure
 from treemelt.pipeline import spreading
@@ -56,9 +57,11 @@ class Measurer:
                     "These texts have no token probabilities. Add --scorer MODEL."
                 )
 
-    def each_shard(self) -> Iterator[tuple[np.ndarray, Shard]]:
-        """Each shard, after the rows of `texts` that it holds."""
+    def each_shard(self, only: Container[str] | None = None) -> Iterator[tuple[np.ndarray, Shard]]:
+        """Each shard, or `only` those named, after the rows of `texts` that it holds."""
         for (start, stop), name in zip(pairwise(self._starts), self.shards, strict=True):
+            if only is not None and name not in only:
+                continue
             rows = self._row[start:stop]
             portions = {
                 reads: whole._replace(chosen=whole.chosen[rows])
@@ -74,15 +77,34 @@ class Measurer:
             return f"{key}-{self._portions[measure.reads].name}"
         return key
 
-    def spread(self, measures: Sequence[Measure], workers: Workers | None = None) -> None:
-        """Have workers measure the fresh shards. With none given, start some if it is worth it."""
-        length = self.texts["text"].str.len().fillna(0).to_numpy()
-        fresh = {shard.name: rows for rows, shard in self.each_shard() if shard.is_fresh(measures)}
-        shards = (shard for _, shard in self.each_shard() if shard.name in fresh)
-        if workers:
-            spreading.measure_on(workers, self.run, shards, measures)
-        elif sum(length[rows].sum() for rows in fresh.values()) >= spreading.MIN_CHARACTERS:
-            spreading.measure_in_processes(self.run, shards, measures)
+    def _fresh(self, measures: Sequence[Measure]) -> dict[str, np.ndarray]:
+        """The rows of each shard whose costly stages are yet to be done."""
+        return {shard.name: rows for rows, shard in self.each_shard() if shard.is_fresh(measures)}
+
+    def spread(self, measures: Sequence[Measure], workers: Workers) -> None:
+        """Have these workers measure the fresh shards."""
+        fresh = self._fresh(measures)
+        shards = (shard for _, shard in self.each_shard(fresh))
+        with progress("Measuring", sum(map(len, fresh.values())), "texts") as advance:
+            for name in spreading.measured_on(workers, self.run, shards, measures):
+                advance(len(fresh[name]))
+
+    def _shards_as_ready(
+        self, measures: Sequence[Measure]
+    ) -> Generator[tuple[np.ndarray, Shard], None, None]:
+        """As `each_shard`, in any order. If much is fresh, other processes do most of the work."""
+        fresh, length = self._fresh(measures), self.texts["text"].str.len()
+        characters = sum(length.iloc[rows].sum() for rows in fresh.values())
+        if characters < spreading.MIN_CHARACTERS or spreading.local_processes() == 1:
+            yield from self.each_shard()
+            return
+        # The encoder is slow to load, so this process alone runs it, as the shards come back.
+        theirs = [measure for measure in measures if measure.reads != "embeddings"]
+        shards = (shard for _, shard in self.each_shard(fresh))
+        with processes(spreading.local_processes()) as workers:
+            for name in spreading.measured_on(workers, self.run, shards, theirs):
+                yield from self.each_shard({name})
+        yield from self.each_shard(set(self.shards) - set(fresh))
 
     def _why_not(self, measure: Measure) -> str | None:
         return next((self._unmet[need] for need in measure.needs if need in self._unmet), None)
@@ -135,10 +157,10 @@ class Measurer:
         per = {kind: [m for m in measures if m.per == kind] for kind in ("text", "sentence", "set")}
         indexed = [m.name for m in per["text"] if is_index(m)]
         per["text"] = [m for m in per["text"] if m.name not in indexed]
-        self.spread(measures)
         text_parts, sentence_parts = [], []
-        with progress("Measuring", len(self.texts), "texts") as advance:
-            for rows, shard in self.each_shard():
+        ready = closing(self._shards_as_ready(measures))  # which ends the workers on any error
+        with progress("Measuring", len(self.texts), "texts") as advance, ready as shards:
+            for rows, shard in shards:
                 own = shard.states.to_pandas()
                 if per["sentence"]:
                     roles = shard.of_trees(sentence_roles.sentence_roles).to_pandas()

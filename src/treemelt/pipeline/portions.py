@@ -12,7 +12,8 @@ from treemelt.measures.sets import SET_SIZE
 
 # The characters of one source that each reads, and the texts that a condition keeps at least.
 PARSED_CHARACTERS, MIN_PARSED_TEXTS = 10_000_000, 100
-ENCODED_CHARACTERS, MIN_ENCODED_TEXTS = 500_000, 24
+ENCODED_CHARACTERS, MIN_ENCODED_TEXTS = 250_000, 24
+_ENCODED_SHARE = 0.07  # of the characters parsed, where that is more; it adds a tenth to their time
 _ENCODED_OF_A_TEXT = 600  # characters, which make about the tokens that the encoder reads
 _CONDITION = ["source", "sampler", "temperature"]
 
@@ -25,12 +26,16 @@ def portion_weights(texts: pd.DataFrame, own_source: str | None) -> pd.DataFrame
     length = texts["text"].str.len().fillna(0).where(texts["source"] != own_source, 0)
     in_condition = texts.groupby(_CONDITION, dropna=False)["id"].transform("size")
 
-    def chance(cost: pd.Series, budget: int, min_texts: int) -> pd.Series:
-        affordable = budget / cost.groupby(texts["source"]).transform("sum")
+    def of_source(characters: pd.Series) -> pd.Series:
+        return characters.groupby(texts["source"]).transform("sum")
+
+    def chance(cost: pd.Series, budget: int | pd.Series, min_texts: int) -> pd.Series:
+        affordable = budget / of_source(cost)
         return np.maximum(affordable, min_texts / in_condition).clip(upper=1)
 
     parsed = chance(length, PARSED_CHARACTERS, MIN_PARSED_TEXTS)
-    encoded = chance(length.clip(upper=_ENCODED_OF_A_TEXT), ENCODED_CHARACTERS, MIN_ENCODED_TEXTS)
+    budget = (_ENCODED_SHARE * of_source(length * parsed)).clip(lower=ENCODED_CHARACTERS)
+    encoded = chance(length.clip(upper=_ENCODED_OF_A_TEXT), budget, MIN_ENCODED_TEXTS)
     # Whatever is encoded is also parsed, so that a measure may need both.
     chances: dict[Costly, pd.Series] = {"trees": parsed, "embeddings": np.minimum(parsed, encoded)}
     weights = pd.DataFrame(index=texts.index)

@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from treemelt.core.cores import usable_cores
 from treemelt.core.errors import ModelError
-from treemelt.core.progress import progress
 from treemelt.core.workers import Workers, in_any_order, processes
 from treemelt.measures.catalogue import BUILT_IN
 from treemelt.measures.measure import Measure
@@ -57,32 +56,17 @@ def _store(run: RunDirectory, derived: Derived) -> None:
         run.derived(stage, key, name, lambda table=table: table)  # type: ignore[misc]
 
 
-def measure_on(
+def measured_on(
     workers: Workers, run: RunDirectory, shards: Iterable[Shard], measures: Sequence[Measure]
-) -> None:
-    """Store the built-in measures of these shards, each shard as soon as it is done."""
-    waiting = list(shards)
-    total = sum(run.rows(shard.name) for shard in waiting)
-    waiting.reverse()
-    # A shard is let go once it is sent, or every text would stay in memory.
-    jobs = (_job(waiting.pop(), measures) for _ in range(len(waiting)))
-    with progress("Measuring", total, "texts") as advance:
-        for derived in in_any_order(workers, jobs):
-            _store(run, derived)
-            advance(run.rows(derived[0]))
+) -> Iterator[str]:
+    """Store the built-in measures of these shards, and yield each one's name once it is stored."""
+    for derived in in_any_order(workers, (_job(shard, measures) for shard in shards)):
+        _store(run, derived)
+        yield derived[0]
 
 
-def _local_processes() -> int:
+def local_processes() -> int:
     return min(usable_cores(), MAX_PROCESSES)
-
-
-def measure_in_processes(
-    run: RunDirectory, shards: Iterable[Shard], measures: Sequence[Measure]
-) -> None:
-    """As `measure_on`, on this machine, if it has several cores."""
-    if _local_processes() > 1:
-        with processes(_local_processes()) as workers:
-            measure_on(workers, run, shards, measures)
 
 
 @contextmanager
@@ -111,7 +95,7 @@ def measuring_meanwhile(run: RunDirectory) -> Iterator[Callable[[], None]]:
         if task.exception() is None:
             _store(run, task.result())
 
-    with processes(_local_processes(), in_background=True) as workers:
+    with processes(local_processes(), in_background=True) as workers:
         yield keep_up
         for task in running:
             store_if_sound(task)

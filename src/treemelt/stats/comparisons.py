@@ -15,9 +15,9 @@ _TREND_POINTS = 21  # a finer grid is averaged into this many stretches, which b
 def lower_bounds(curve: Curve, contrasts: np.ndarray, confidence: float = 0.95) -> np.ndarray:
     """Bounds that all the contrasts exceed together. contrasts: (points, contrasts) weights."""
     value = curve.value @ contrasts
-    shortfall = value - curve.draws @ contrasts
-    error = np.quantile(shortfall, 0.975, axis=0).clip(min=1e-12) / Z
-    critical = np.quantile((shortfall / error).max(1), confidence)
+    shortfall = value[:, None] - contrasts.T @ curve.draws.T  # (contrasts, draws)
+    error = np.quantile(shortfall, 0.975, axis=1).clip(min=1e-12) / Z
+    critical = np.quantile((shortfall / error[:, None]).max(0), confidence)
     # The draws are as wide as a t distribution at 97.5%, but its tails are heavier beyond that.
     freedom = max(np.median(curve.clusters) - 1, 2)
     heavier = stdtrit(freedom, min(ndtr(critical), 1 - 1e-9)) / stdtrit(freedom, 0.975) * Z

@@ -5,7 +5,7 @@ leaving out one cluster at a time, and the same clusters pair the points with ea
 """
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -211,8 +211,13 @@ def _paired_scores(means: dict[int, Jackknife], unexplained: np.ndarray) -> np.n
     shared = np.where(norm > 0, 1 - unexplained, 0)
     used = np.flatnonzero(influence.any(1))
     paired = _multipliers()[:, used] @ influence[used] / np.where(norm > 0, norm, 1)
-    own = np.random.default_rng(1).standard_normal(paired.shape)
+    own = _own_scores(len(unexplained))
     return np.asarray(np.sqrt(shared) * paired + np.sqrt(1 - shared) * own)
+
+
+@lru_cache(maxsize=4)
+def _own_scores(points: int) -> np.ndarray:
+    return np.random.default_rng(1).standard_normal((DRAWS, points))
 
 
 @cache
