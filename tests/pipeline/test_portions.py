@@ -18,7 +18,7 @@ def design(prompts, replicates, temperatures=(0.5, 1.0), text="x" * 1000, source
 
 
 def test_a_portion_keeps_pairs_and_has_the_same_prompts_at_every_temperature():
-    texts = design([f"prompt {n}" for n in range(2000)], 5)
+    texts = design([f"prompt {n}" for n in range(2500)], 5)
     weights = portions.portion_weights(texts, None)
     for column in weights:
         chosen = texts[weights[column] > 0]
@@ -31,14 +31,14 @@ def test_a_portion_keeps_pairs_and_has_the_same_prompts_at_every_temperature():
 
 
 def test_small_sources_small_conditions_and_a_runs_own_texts_are_read_whole():
-    large = design([None], 20_000, [1.0])
+    large = design([None], 40_000, [1.0])
     assert portions.portion_weights(large, "m").columns.empty
     texts = pd.concat([large, design([None], 20, [2.0]), design([None], 400, [1.0], source="n")])
     weights = portions.portion_weights(texts.reset_index(drop=True), None)
-    assert (weights[20_000:] == 1).all().all()
-    chosen = np.flatnonzero(weights["parser_weight"][:20_000])
+    assert (weights[40_000:] == 1).all().all()
+    chosen = np.flatnonzero(weights["parser_weight"][:40_000])
     assert len(chosen) == pytest.approx(10_000, rel=0.01)
-    assert np.mean(chosen < 10_000) == pytest.approx(0.5, abs=0.02)  # and not a file's first rows
+    assert np.mean(chosen < 20_000) == pytest.approx(0.5, abs=0.02)  # and not a file's first rows
 
 
 def test_intervals_from_a_portion_cover_the_mean_of_all_texts():
@@ -56,7 +56,7 @@ def test_intervals_from_a_portion_cover_the_mean_of_all_texts():
 
 
 def test_a_report_on_a_portion_says_so_and_gives_each_text_its_usual_values(tmp_path, monkeypatch):
-    for name, value in {"PARSED_CHARACTERS": 1200, "ENCODED_CHARACTERS": 600}.items():
+    for name, value in {"PARSED_CHARACTERS": 1000, "ENCODED_CHARACTERS": 500}.items():
         monkeypatch.setattr(portions, name, value)
     monkeypatch.setattr(portions, "MIN_PARSED_TEXTS", 2)
     monkeypatch.setattr(portions, "MIN_ENCODED_TEXTS", 2)

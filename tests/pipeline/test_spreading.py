@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+import sys
 import threading
 
 import pandas as pd
@@ -85,3 +87,15 @@ def test_a_large_run_is_parsed_by_other_processes(server, tmp_path, monkeypatch,
     monkeypatch.setattr(spreading, "local_processes", lambda: 2)
     assert_same_tables(tm.sample("openai:m", **options, out=tmp_path / "run"), plain)
     assert not parsed_here
+
+
+def test_workers_end_when_their_parent_is_killed():
+    script = (
+        "import os, time; from treemelt.core.workers import processes\n"
+        "with processes(1) as workers:\n"
+        "    workers.submit(os.getpid).result(); workers.submit(lambda: time.sleep(600))\n"
+        "    os.kill(os.getpid(), 9)"
+    )
+    # The worker shares the pipes, so they close only when it has ended.
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=300)
+    assert done.returncode == -signal.SIGKILL

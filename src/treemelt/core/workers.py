@@ -2,6 +2,8 @@
 
 import os
 import signal
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager
@@ -15,7 +17,7 @@ Result = TypeVar("Result")
 
 # Each worker has one core's work, so its numerical libraries must start no threads of their own.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_IDLE_SECONDS = 30  # after which a worker ends, as it must if its parent was killed
+_IDLE_SECONDS = 30  # after which a worker gives its memory back, and is started again when needed
 
 
 class Workers(Protocol):
@@ -42,7 +44,17 @@ def in_any_order(workers: Workers, jobs: Iterable[Callable[[], Result]]) -> Iter
         yield result
 
 
-def _start_worker(in_background: bool) -> None:
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot end its workers, which would wait for it for ever."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
+
+
+def _start_worker(parent: int, in_background: bool) -> None:
+    # On Windows, a launcher stands between the two, and a process keeps its parent's number.
+    if os.name == "posix":
+        threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which ends its workers
     if in_background and hasattr(os, "nice"):
         os.nice(10)
@@ -58,7 +70,7 @@ class _Processes:
             count,
             timeout=_IDLE_SECONDS,
             initializer=_start_worker,
-            initargs=(in_background,),
+            initargs=(os.getpid(), in_background),
             env=_ONE_THREAD,
         )
 

@@ -15,6 +15,7 @@ PARSED_CHARACTERS, MIN_PARSED_TEXTS = 10_000_000, 100
 ENCODED_CHARACTERS, MIN_ENCODED_TEXTS = 250_000, 24
 _ENCODED_SHARE = 0.07  # of the characters parsed, where that is more; it adds a tenth to their time
 _ENCODED_OF_A_TEXT = 600  # characters, which make about the tokens that the encoder reads
+_LARGEST_SHARE = 0.5  # a larger portion would save too little to be worth its missing values
 _CONDITION = ["source", "sampler", "temperature"]
 
 
@@ -31,7 +32,8 @@ def portion_weights(texts: pd.DataFrame, own_source: str | None) -> pd.DataFrame
 
     def chance(cost: pd.Series, budget: int | pd.Series, min_texts: int) -> pd.Series:
         affordable = budget / of_source(cost)
-        return np.maximum(affordable, min_texts / in_condition).clip(upper=1)
+        share = np.maximum(affordable, min_texts / in_condition)
+        return share.mask(share > _LARGEST_SHARE, 1)
 
     parsed = chance(length, PARSED_CHARACTERS, MIN_PARSED_TEXTS)
     budget = (_ENCODED_SHARE * of_source(length * parsed)).clip(lower=ENCODED_CHARACTERS)
@@ -51,20 +53,21 @@ def _lots(texts: pd.DataFrame) -> pd.Series:
     """A number from 0 to 1 for each text, which is uniform and owes nothing to what it says.
 
     Replicates that diversity pairs share a lot. The lots of a prompt's pairs are evenly spaced
-    (systematic sampling), from a start that is the same under every condition and in every run.
-    So a portion covers as many prompts as it can, and the same ones all along a curve.
+    (systematic sampling), and so are the starts of the prompts, in an order that is the same in
+    every run. So a portion covers as many prompts as it can, and the same ones all along a curve.
     """
     ordered = texts.sort_values("replicate", kind="stable")
     cells = ordered.groupby([*_CONDITION, "prompt"], dropna=False)["id"]
     pairs = (cells.transform("size") // SET_SIZE).clip(lower=1)
     pair = np.minimum(cells.cumcount() // SET_SIZE, pairs - 1)  # an odd last one joins the last
-    prompt = _uniform(ordered["prompt"].astype("string").fillna(""))
+    prompt = _hash(ordered["prompt"].astype("string").fillna(""))
+    rank = prompt.groupby(ordered["source"]).rank("dense")
+    start = (rank - 0.5) / rank.groupby(ordered["source"]).transform("max")
     # Pairs are shuffled, since a file's first rows may differ from its last.
-    shuffled = _uniform(pd.DataFrame({"prompt": prompt, "pair": pair}))
+    shuffled = _hash(pd.DataFrame({"prompt": prompt, "pair": pair}))
     place = shuffled.groupby(cells.ngroup()).rank("dense") - 1
-    return ((place + prompt) / pairs).reindex(texts.index)
+    return ((place + start) / pairs).reindex(texts.index)
 
 
-def _uniform(keys: pd.Series | pd.DataFrame) -> pd.Series:
-    """A fixed hash of each row, as a number from 0 up to 1."""
-    return pd.util.hash_pandas_object(keys, index=False) // 2**11 / 2**53
+def _hash(keys: pd.Series | pd.DataFrame) -> pd.Series:
+    return pd.util.hash_pandas_object(keys, index=False)
