@@ -18,6 +18,7 @@ NAMES = (
     "commands",
     "calls",
     "large",
+    "encoder",
 )
 
 if __name__ == "__main__":

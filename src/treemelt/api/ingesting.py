@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from treemelt.api.measuring import Places, as_places, configure_measuring
-from treemelt.api.run import Run
 from treemelt.core.progress import notice
 from treemelt.parsing.choosing import KEEP_THEIR_TREES, ParserNames
 from treemelt.pipeline import ingesting
@@ -17,6 +16,8 @@ from treemelt.store.directory import RunDirectory
 if TYPE_CHECKING:
     import pandas as pd
 
+    from treemelt.api.run import Run
+
 _FAILURES = {
     "invalid": "empty or invalid",
     "filtered": "filtered",
@@ -25,7 +26,21 @@ _FAILURES = {
 }
 
 
-def ingest(
+def ingest(files: "Places | pd.DataFrame", out: str | Path, **options: Any) -> "Run":
+    """Store the texts of files, folders, `wikipedia:TITLE` articles or a DataFrame.
+
+    A second time adds only what is new, and takes in corrections. `columns` names a table's
+    "text", "temperature", "prompt", "model", "label", "finish" or "answer" column, or a nested
+    field by its dotted path. `keep_copies` adds texts even if an earlier file had them all.
+    The other options are `source`, `origin`, `continuation`, `encoding`, `scorer`, `parser` and
+    `shapes`.
+    """
+    from treemelt.api.run import Run
+
+    return Run(store_texts(files, out, **options))
+
+
+def store_texts(
     files: "Places | pd.DataFrame",
     out: str | Path,
     *,
@@ -38,13 +53,8 @@ def ingest(
     continuation: bool = False,
     encoding: str | None = None,
     keep_copies: bool = False,
-) -> Run:
-    """Store the texts of files, folders, `wikipedia:TITLE` articles or a DataFrame.
-
-    A second time adds only what is new, and takes in corrections. `columns` names a table's
-    "text", "temperature", "prompt", "model", "label", "finish" or "answer" column, or a nested
-    field by its dotted path. `keep_copies` adds texts even if an earlier file had them all.
-    """
+) -> RunDirectory:
+    """As `ingest`, without importing all that a `Run` can do, which takes a second."""
     places: list[Any] = [files] if is_frame(files) else as_places(files)
     store_options = configure_measuring(scorer, shapes=shapes, parser=parser)
     directory = RunDirectory(out)
@@ -57,8 +67,10 @@ def ingest(
     if parser and any("brackets" in row for row in result.added):
         notice(KEEP_THEIR_TREES)
     if scorer:
-        ingesting.score(directory)
-    return Run(directory)
+        from treemelt.pipeline.measuring import store_scores
+
+        store_scores(directory)
+    return directory
 
 
 def _notes(result: ingesting.Ingested) -> Iterator[str]:

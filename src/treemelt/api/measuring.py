@@ -4,15 +4,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from treemelt.backends.cluster import cluster
 from treemelt.core.errors import InputError
-from treemelt.measures.catalogue import BUILT_IN
 from treemelt.models import hub
 from treemelt.parsing.choosing import ParserNames, Parsers
-from treemelt.pipeline.configuration import MeasuringConfig
-from treemelt.pipeline.measuring import Measurer
-from treemelt.pipeline.own_shapes import keep_shapes
-from treemelt.pipeline.references import keep_human_texts
 from treemelt.readers.rows import is_frame
 from treemelt.readers.shape_tables import read_shape_table
 from treemelt.readers.texts import Reading, read_texts
@@ -54,20 +48,20 @@ def configure_measuring(
 
     def store_in(run: RunDirectory) -> None:
         changes: dict[str, object] = dict(fields)
+        # These import the measures, which a plain `ingest` does not wait for.
         if texts:
+            from treemelt.pipeline.references import keep_human_texts
+
             changes["human"] = keep_human_texts(run, texts)
         if parser:
+            from treemelt.pipeline.configuration import MeasuringConfig
+
             changes["parsers"] = Parsers(MeasuringConfig.of(run).parsers).adding(parser).named
         if changes:
             run.update(instruments=run.manifest.get("instruments", {}) | changes)
         if table:
+            from treemelt.pipeline.own_shapes import keep_shapes
+
             keep_shapes(run, table)
 
     return store_in
-
-
-def measure_on_cluster(run: RunDirectory, scheduler: str) -> None:
-    """Have Dask workers parse and measure the shards that have not been yet."""
-    measurer = Measurer(run, MeasuringConfig.of(run))
-    with cluster(scheduler) as workers:
-        measurer.spread(list(BUILT_IN.values()), workers)

@@ -9,14 +9,19 @@ from typing import Any, NamedTuple
 from treemelt.analysis.findings import RunFindings
 from treemelt.analysis.goals import Goal
 from treemelt.api.comparing import compare_slices
-from treemelt.api.measuring import Places, as_places, configure_measuring, measure_on_cluster
+from treemelt.api.measuring import Places, as_places, configure_measuring
 from treemelt.api.run import Run
+from treemelt.backends.cluster import cluster
 from treemelt.core.errors import InputError
+from treemelt.measures.catalogue import BUILT_IN
 from treemelt.parsing.choosing import ParserNames
+from treemelt.pipeline.configuration import MeasuringConfig
+from treemelt.pipeline.measuring import Measurer
 from treemelt.reporting import page
 from treemelt.reporting.panels.differences import differences
 from treemelt.reporting.source_view import SourceView
 from treemelt.store.atomic import write_file
+from treemelt.store.directory import RunDirectory
 from treemelt.store.outputs import check_output
 
 MAX_SOURCES = 8
@@ -83,7 +88,7 @@ def write_report(
         store_options(run.directory)
         run.grade_with(**grading)
         if scheduler:
-            measure_on_cluster(run.directory, scheduler)
+            _measure_on_cluster(run.directory, scheduler)
     findings = [run.typed_findings(asked) for run in opened]
     sides = [
         (run, name, own.part)
@@ -104,6 +109,13 @@ def write_report(
 
         write_figures(sections, folder)
     return Report(path, findings)
+
+
+def _measure_on_cluster(run: RunDirectory, scheduler: str) -> None:
+    """Have Dask workers parse and measure the shards that have not been yet."""
+    measurer = Measurer(run, MeasuringConfig.of(run))
+    with cluster(scheduler) as workers:
+        measurer.spread(list(BUILT_IN.values()), workers)
 
 
 def _figure_folder(figures: str | Path) -> Path:

@@ -45,15 +45,16 @@ def ingest(
     as_json: o.Json = False,
 ) -> None:
     """Store texts written elsewhere as a run."""
+    from treemelt.api.ingesting import store_texts
+
     options = o.given(context.params)
     columns = {
         name.removesuffix("_column"): options.pop(name)
         for name in list(options)
         if name.endswith("_column")
     }
-    run = treemelt.ingest(**options, columns=columns)
+    run = store_texts(**options, columns=columns)
     notice(f"Next: treemelt report {shlex.quote(str(run.path))}")
     if as_json:
-        printing.document(
-            {"run": run.path, "sources": run.samples()["source"].value_counts().to_dict()}
-        )
+        sources = treemelt.Run(run).samples()["source"].value_counts()
+        printing.document({"run": run.path, "sources": sources.to_dict()})

@@ -10,10 +10,7 @@ from treemelt.core.errors import InputError
 from treemelt.core.grid import MAX_TEMPERATURES
 from treemelt.core.keys import digest
 from treemelt.core.plain import to_json
-from treemelt.core.progress import progress
-from treemelt.pipeline.configuration import MeasuringConfig
 from treemelt.pipeline.matching import FROM_FILE, Row, StoredTexts
-from treemelt.pipeline.stages import Shard
 from treemelt.readers.cells import as_text
 from treemelt.readers.names import column_name
 from treemelt.readers.texts import Reading, TextFile
@@ -207,11 +204,3 @@ def ingest_files(
         add_rows(run, result.added)
         run.update(readings=readings)
     return result
-
-
-def score(run: RunDirectory) -> None:
-    """Store the scorer's traces of the texts that have none."""
-    config = MeasuringConfig.of(run)
-    with progress("Scoring", sum(map(run.rows, run.shards())), "texts") as advance:
-        for name in run.shards():
-            advance(len(Shard(run, name, config).batch.traces))

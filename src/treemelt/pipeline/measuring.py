@@ -215,3 +215,11 @@ class Measurer:
         return Subsample(
             part, Forest.merge(forests), counted, [traces[r] for r in part.texts.index]
         )
+
+
+def store_scores(run: RunDirectory) -> None:
+    """Store the scorer's traces of the texts that have none."""
+    config = MeasuringConfig.of(run)
+    with progress("Scoring", sum(map(run.rows, run.shards())), "texts") as advance:
+        for name in run.shards():
+            advance(len(Shard(run, name, config).batch.traces))
