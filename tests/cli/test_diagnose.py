@@ -122,7 +122,7 @@ def test_a_text_is_named_by_its_own_file_and_row(diagnose, log, tmp_path):
 
 
 def test_a_reply_too_short_to_show_its_language_is_not_tested():
-    assert tm.diagnose("Sorry, I cannot.", language="de")["wrong_language"].isna().all()
+    assert tm.diagnose("Paris", language="de")["wrong_language"].isna().all()
 
 
 def test_a_wrong_language_is_shown_and_a_wrong_code_refused(diagnose, log):

@@ -2,19 +2,22 @@ import math
 import re
 import unicodedata
 
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import treemelt as tm
 from tests.support import PROSE
 from tests.support.texts import CHINESE, GERMAN, RUSSIAN, SALAD, SPANISH, THAI
 from treemelt.core.errors import InputError
-from treemelt.languages.confusion import foreign_line, foreign_word, shows_language
+from treemelt.languages.confusion import confusion, foreign_line, foreign_word, shows_language
 from treemelt.languages.expectation import expected_language
 from treemelt.languages.frequencies import has_word_list, word_list
 from treemelt.languages.identification import LANGUAGES, identify, is_english
 from treemelt.languages.language import language, language_code
 from treemelt.languages.segmentation import split_words, tokens, word_spans, words
+from treemelt.parsing.sentences import sentence_spans
 
 ENGLISH_LINE = "I hope that this helps you with your journey."
 
@@ -181,3 +184,75 @@ def test_a_word_of_the_prompt_is_a_quotation():
 )
 def test_the_language_that_a_prompt_calls_for(prompt, declared, code):
     assert expected_language(prompt, declared) == code
+
+
+@pytest.mark.parametrize(
+    ("language", "sentences"),
+    [
+        ("de", ["Im 19. Jahrhundert wuchs die Stadt.", "Der 2. Weltkrieg endete 1945.", "Gut."]),
+        ("de", ["Zum 50. Geburtstag kamen 12.", "Dann gingen sie."]),
+        ("de", ["Er sagte: „Ich warte.“", "Dann ging er nach Hause."]),
+        ("fr", ["M. Dupont et Mme. Martin sont arrivés hier.", "Il pleuvait."]),
+        ("cs", ["Narodil se v 19. století v Praze.", "Zemřel v Brně."]),
+        ("zh", ["他说：“今天下雨了。”", "然后他就走了。", "“好。”", "她说。"]),
+    ],
+)
+def test_ordinals_titles_and_closing_marks_stay_in_their_sentences(language, sentences):
+    text = ("" if language == "zh" else " ").join(sentences)
+    assert [text[start:end] for start, end, _ in sentence_spans(text, language)] == sentences
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "strays"),
+    [
+        ("Sorry, I can't help.", "de", True),
+        ("Sorry, I can't help.", "zh", True),
+        ("Ja, das stimmt.", "de", False),
+        ("Hamlet by William Shakespeare.", "de", False),
+        ("pip install numpy", "de", False),
+        ("Lies das:\n1. The Curious Incident of the Dog in the Night-Time", "de", False),
+        ("Der Fehler:\nTypeError: cannot read properties of undefined", "de", False),
+        ("首都：東京都\n国立国会図書館東京本館所蔵資料参照", "ja", False),
+        ("日本的首都是东京，那里有很多人。", "ja", True),
+    ],
+)
+def test_a_short_refusal_strays_and_titles_and_errors_do_not(text, language, strays):
+    assert bool(confusion(text, language)) == strays
+
+
+@pytest.mark.parametrize(
+    ("sentence", "days"),
+    [
+        (
+            "Am {} gehe ich morgens eine halbe Stunde im Park laufen und dehne mich danach. ",
+            "Montag Dienstag Mittwoch Donnerstag Freitag Samstag Sonntag",
+        ),
+        (
+            "В {} я утром полчаса бегаю в парке, а потом делаю растяжку и завтракаю. ",
+            "понедельник вторник среду четверг пятницу субботу воскресенье",
+        ),
+    ],
+)
+def test_a_weekly_plan_is_no_loop_in_any_language(sentence, days):
+    plan, stuck = ("".join(map(sentence.format, d)) for d in (days.split(), days.split()[:2] * 4))
+    assert tm.diagnose([plan, stuck])["state"].tolist() == ["fluent", "looping"]
+
+
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        ("Die richtige Antwort ist 3,5.", "3.5"),
+        ("Das Ergebnis der Rechnung ist 1.000.", "1000"),
+        ("Das Haus kostet insgesamt 1.234,50 Euro.", "1234.5"),
+        ("Das Haus kostet insgesamt 25,000 Euro.", "25000"),
+        ("La bonne réponse est 1 000, et non 12.", "1000"),
+        ("La respuesta correcta es 3.5 metros.", "3.5"),
+        ("The house costs a total of 1,250 dollars.", "1250"),
+        ("The result of the division is 1.250", "1.25"),
+        ("答案是B。", "B"),
+        ("答えはCです。", "C"),
+        ("Die richtige Antwort ist B, nicht A.", "B"),
+    ],
+)
+def test_answers_are_read_as_their_language_writes_them(text, answer):
+    assert tm.grade(pd.DataFrame({"text": [text], "answer": [answer]}))["correct"].all()

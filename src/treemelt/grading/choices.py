@@ -4,10 +4,10 @@ import re
 
 from treemelt.grading.extraction import RETRACTION, Reply, own_answer, statements
 
-_SOLE_LETTER = re.compile(r"[\s*(\[\"'$]*(?:\\text\w{0,2}\{\(?)?([A-Ja-j])[\s*)\]}\"'$.:]*")
+_SOLE_LETTER = re.compile(r"[\s*(\[\"'$]*(?:\\text\w{0,2}\{\(?)?([A-Ja-j])[\s*)\]}\"'$.:。]*")
 _STATED_LETTER = re.compile(
     r"""[*(\["'$]{0,4} (?:\\text\w{0,2}\{\(?)? (?:(?i:option|choice|letter)\ [*(]{0,3})?
-    (?: ([B-HJ]) (?![\w'’+#-])
+    (?: ([B-HJ]) (?![\w'’+#-]) | ([A-J]) (?=です|입니다)
       # A and I are words too, so they count only where no ordinary sentence follows.
       | ([AI]) (?![\w'’-]) (?!\ (?!because\b|since\b|as\b)\w)
       | ([a-j]) (?=\)) )

@@ -33,6 +33,17 @@ _ANNOUNCEMENT = re.compile(
     [*\s✅]{0,8}""",
     re.VERBOSE | re.MULTILINE,
 )
+# "Answer", as in "the answer is" or "Answer:", in German, French, Spanish, Portuguese, Italian,
+# Russian, Indonesian, Chinese, Japanese and Korean.
+_ANNOUNCED_ABROAD = re.compile(
+    r"""(?: (?: Antwort | [Rr]éponse | [Rr]espuesta | [Rr][ie]sposta | [Оо]твет
+              | [Jj]awaban(?:nya)? )
+            (?: \ (?:correc?t[ea]|corretta|finale?) )? \*{0,2}
+            (?: \ (?:ist|lautet|est|es|é|è|adalah)\b\ ?:? | \ ?: )
+          | 答案 \*{0,2} [是为為:：] [:：]? | 答え [は:：] | 정답 [은:] )
+    [*\s✅]{0,8}""",
+    re.VERBOSE,
+)
 _BEST_OPTION = re.compile(
     r"\b(?:best|correct|right) (?:choice|option)\*{0,2}(?: is\b:?|:)[*\s✅]{0,8}", re.IGNORECASE
 )
@@ -74,6 +85,8 @@ def statements(reply: Reply) -> list[str]:
         "choice" in (lowered := text.lower()) or "option" in lowered
     ):  # This spares most replies a slow search.
         starts += [match.end() for match in _BEST_OPTION.finditer(text)]
+    if not starts:
+        starts = [match.end() for match in _ANNOUNCED_ABROAD.finditer(text)]
     # "A:" answers a "Q:". It may also head the first of a list of options.
     if (reply.continues or not starts) and not _SECOND_OPTION.search(text):
         starts += [match.end() for match in _AFTER_A_QUESTION.finditer(text)]

@@ -17,7 +17,7 @@ from treemelt.grading.mark import MISSING, NO_ANSWER, Mark
 from treemelt.grading.rows import cells, given_grades, replies_of, text_cells, without_reasoning
 
 NAMES = ("auto", "exact", "number", "math", "choice", "json", "python")
-VERSION = 2  # Raise this when a rule changes, so that stored grades are made again.
+VERSION = 3  # Raise this when a rule changes, so that stored grades are made again.
 DEFAULT_SECONDS, LONGEST_SECONDS = 10.0, 3600.0
 _TEST_COLUMNS = {"test", "test_list"}
 _FROM_PYTHON = "a function given from Python"

@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from decimal import Context, Decimal
 from typing import NamedTuple
 
+from treemelt.languages.conventions import has_decimal_comma
+from treemelt.languages.identification import language_probabilities, likely_language
+
 NUMBER_WORDS = (  # noqa: SIM905
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
     "fifteen sixteen seventeen eighteen nineteen twenty"
@@ -58,6 +61,10 @@ _REWRITES = [
 ]
 _SYMBOL = re.compile(r"\\(times|cdot|div|approx|sqrt|pi)(?![a-z])|\b(sqrt(?=\()|pi\b)")
 _TYPESET = re.compile(r"[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+|[¼½¾⅐-⅞]")
+_SEPARATED = re.compile(r"\d(?:,|\{,\}|[. \u2009\u202f\xa0]\d\d)\d")
+_GROUPED = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:[. \u2009\u202f\xa0]\d{3})+(?!\.?\d)")
+# Models bring English forms into any language, so 25,000, 1,234,567 and 1,234.5 stay as they are.
+_DECIMAL_COMMA = re.compile(r"(?<![\d.,])(\d+)(?:,|\{,\})(?!000\b)(\d+)(?![.,]?\d)")
 # Twelve digits hide the rounding of binary floats, as in 0.30000000000000004.
 _ROUNDED = Context(prec=12)
 _LONGEST_NUMBER = 1000  # characters
@@ -74,6 +81,17 @@ def _untypeset(found: re.Match[str]) -> str:
     if (exponent := found[0].translate(_SUPERSCRIPTS)) != found[0]:
         return f"^{exponent}"
     return " " + unicodedata.normalize("NFKC", found[0]).replace("⁄", "/")
+
+
+def with_decimal_points(text: str, prompt: str) -> str:
+    """Where the language writes 1.234,5 or 1 234,5, the text with 1234.5 in their place."""
+    if not _SEPARATED.search(text):
+        return text
+    language = likely_language(language_probabilities(f"{prompt[-500:]} {text}"))
+    if not (language and has_decimal_comma(language)):
+        return text
+    text = _GROUPED.sub(lambda number: re.sub(r"\D", "", number[0]), text)
+    return _DECIMAL_COMMA.sub(r"\1.\2", text)
 
 
 def plain_digits(text: str) -> str:

@@ -3,7 +3,14 @@
 import re
 
 from treemelt.grading.extraction import BOLD, RETRACTION, Reply, own_answer, statements
-from treemelt.grading.numerals import NUMBER_WORDS, Numeral, has_numeral, numerals, plain_digits
+from treemelt.grading.numerals import (
+    NUMBER_WORDS,
+    Numeral,
+    has_numeral,
+    numerals,
+    plain_digits,
+    with_decimal_points,
+)
 
 _SENTENCE_END = re.compile(r"[.!?]\*{0,2}(?:\s|$)|\n")
 _UNITS = re.compile(r"[%*$]{0,3}(?: [^\W\d]{1,20}){0,2} ?")
@@ -134,7 +141,8 @@ def _concluding_number(text: str, prompt: str) -> str | None:
 
 
 def find_number(reply: Reply) -> str | None:
-    reply = own_answer(reply._replace(text=plain_digits(reply.text)))
+    written = plain_digits(with_decimal_points(reply.text, reply.prompt))
+    reply = own_answer(reply._replace(text=written))
     for statement in statements(reply):
         if stated := _stated_number(statement, reply.prompt):
             return stated

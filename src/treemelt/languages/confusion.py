@@ -10,12 +10,13 @@ from functools import cache
 import regex
 
 from treemelt.languages.frequencies import word_list
-from treemelt.languages.identification import language_probabilities, likely_language
+from treemelt.languages.identification import SURE, language_probabilities, likely_language
 from treemelt.languages.language import language as language_of
 from treemelt.languages.segmentation import words
 
 MIN_LINE_WORDS = 5
 MIN_CLAUSE_WORDS = 8
+MIN_REPLY_WORDS = 3  # in a whole reply that is shorter than a line, and ends as a sentence does
 MIN_ORDINARY_WORDS = 3  # of those; a line of capitalised words is a name or a title
 MAX_EXPECTED_PROBABILITY = 0.05  # above this, a line may be in the expected language after all
 MIN_LATIN_LETTERS = 4  # shorter Latin words in another script are mostly units and variables
@@ -26,6 +27,7 @@ _FENCED_CODE = regex.compile(r"^[ \t]*+(```|~~~).*?(?:^[ \t]*+\1|\Z)", regex.DOT
 _NOT_THE_WRITERS_WORDS = regex.compile(
     r"""
       `[^`\n]{1,500}+` | \$[^$\n]{1,500}+\$ | (?:https?://|www\.)\S++     # code, formulas, links
+    | \b[A-Z]\w{1,40}(?:Error|Exception|Warning):.*+                      # a program's message
     | ^[ \t]*+>.*+                                                        # a block quotation
     | "[^"\n]{1,500}+" | [“„][^“”\n]{1,500}+[”“] | «[^»\n]{1,500}+» | »[^«\n]{1,500}+«
     | 「[^」\n]{1,500}+」 | 『[^』\n]{1,500}+』 | 《[^》\n]{1,500}+》
@@ -40,6 +42,8 @@ _ASIDE = regex.compile(r"[(（\[][^()（）\[\]\n]{1,200}+[)）\]]|<[^<>\n]{1,20
 # Latin words with only spaces between them, and the marks that would make them code or a link.
 _LATIN_PHRASE = regex.compile(r"[\p{Latin}0-9]++(?:[ '’./@_=&+#-]{1,3}+[\p{Latin}0-9]++)*+[({<=]?")
 _LOWER_CASE_PHRASE = regex.compile(r"[a-z]++(?: [a-z]++)*+")
+# Japanese headings may be all kanji. A line of Chinese nearly always has one of its particles.
+_KANJI_ALONE = regex.compile(r"(?:[^\p{L}]|(?![的是了在和们們这這为])\p{Han})*+")
 _SPEECH_MARKS = ' \t"“”„«»「」'
 
 
@@ -47,10 +51,20 @@ def without_fenced_code(text: str) -> str:
     return str(_FENCED_CODE.sub("", text))
 
 
+def _may_be_either(line: str, language: str) -> bool:
+    """Whether Chinese or Japanese is expected, and the line could be in both."""
+    return language in ("ja", "zh") and bool(_KANJI_ALONE.fullmatch(line))
+
+
 def _is_foreign(line: str, language: str, min_words: int) -> bool:
     found = [word for word in words(line) if not word.isdigit()]
     ordinary = [word for word in found if not word[0].isupper()]
     if len(found) < min_words or len(ordinary) < MIN_ORDINARY_WORDS:
+        return False
+    # An English title leaves only its short words in lower case.
+    if 2 * len(ordinary) <= len(found) and all(len(word) <= 4 for word in ordinary):
+        return False
+    if _may_be_either(line, language):
         return False
     if len(_CODE_MARK.findall(line)) * 5 >= len(found):
         return False
@@ -60,6 +74,19 @@ def _is_foreign(line: str, language: str, min_words: int) -> bool:
         if probabilities.get(language, 0) > MAX_EXPECTED_PROBABILITY:
             return False
     return likely_language(language_probabilities(line)) is not None
+
+
+def _is_short_and_foreign(reply: str, language: str) -> bool:
+    """As "Sorry, I can't help." is, in German. So few words need a sure identifier."""
+    found = [word for word in words(reply) if not word.isdigit()]
+    is_sentence = reply.rstrip().endswith((".", "!", "。")) and not _CODE_MARK.search(reply)
+    if not (MIN_REPLY_WORDS <= len(found) < MIN_LINE_WORDS and is_sentence):
+        return False
+    if sum(not word[0].isupper() for word in found) < 2 or _may_be_either(reply, language):
+        return False
+    probabilities = language_probabilities(reply, min_bytes=1)
+    is_sure = max(probabilities.values(), default=0) > SURE
+    return is_sure and probabilities.get(language, 0) <= MAX_EXPECTED_PROBABILITY
 
 
 def _lines(text: str) -> Iterator[tuple[str, str]]:
@@ -74,7 +101,10 @@ def _lines(text: str) -> Iterator[tuple[str, str]]:
 
 def foreign_line(text: str, language: str) -> str | None:
     """The first line that is clearly not in `language`, an ISO 639-1 code; None if none is."""
-    for line, own in _lines(text):
+    lines = list(_lines(text))
+    if len(lines) == 1 and _is_short_and_foreign(lines[0][1], language):
+        return lines[0][0]
+    for line, own in lines:
         if _is_foreign(own, language, MIN_LINE_WORDS):
             return line
         # A paragraph is one line, and may change its language part-way.
@@ -130,7 +160,7 @@ def confusion(text: str, language: str, prompt: str = "") -> str | None:
 
 
 def shows_language(text: str, language: str) -> bool:
-    """Whether finding no confusion means anything: "Sorry, I cannot." is too short to tell."""
+    """Whether finding no confusion means anything: "Paris" is too short to tell."""
     lines = [own for _, own in _lines(text)]
     if any(len(words(line)) >= MIN_LINE_WORDS for line in lines):
         return True

@@ -18,16 +18,32 @@ _WINDOW, _MARGIN = 12_000, 2000
 # sentencex keeps a whole quotation or parenthesis in one piece, however many sentences it holds,
 # so it is shown no quotation mark, nor the brackets around whole sentences.
 _QUOTE = regex.compile(
-    r"""["“”‘]|(?<!\w)['’]|['’](?!\w)"""
+    r"""["“”‘„‚]|(?<!\w)['’]|['’](?!\w)"""
     r"|\((?=[^()]{0,500}?[.!?]\)? +\p{Lu})|(?<=\w[.!?])\)(?= +\p{Lu})"
 )
-_CLOSERS = regex.compile(r"""(?:["”'’)\]_]| ?\[\d+\])+(?!\w)""")  # a footnote mark too
+# German closes a quotation with the marks that open one in English. Chinese puts no space after.
+_CLOSING_MARKS = "\"”“'’‘»«)]_"
+_CLOSERS = regex.compile(
+    rf"(?:[{regex.escape(_CLOSING_MARKS)}]| ?\[\d+\])+(?!\w)"  # a footnote mark too
+    r"|(?<=[。！？])[”’」』）]+"
+)
 _LEADS_ON = (" e.g.", "(e.g.", " i.e.", "(i.e.", " cf.", "(cf.", " vs.")
 _CARRIES_ON = regex.compile(r" *(?:[,;:]|\p{Ll}|--|—)")
 # Ordinary words that sentencex takes for abbreviations. Before a capital that starts no Roman
 # numeral they end a sentence.
 _PLAIN_WORD = regex.compile(
     r"(?<=\p{L},? )(?:me|no|[Mm]ay|art|ill|fed|miss|arc|ore|con)(?=\. +(?![IVX]{2})\p{Lu})"
+)
+# Outside English, what sentencex misses of the stops that end no sentence: those of an initial, a
+# title, and an ordinal, which a lower-case word follows or, in German, an article precedes.
+_ABBREVIATED = regex.compile(
+    r"""(?<= (?<![\w°])
+             (?: \p{Lu} | MM | Mmes? | Mlles? | Mgr | Mr | Ste? | Pr | Dra? | Sra?s? | Dott ) \. )
+      | (?<= \d\. ) (?= \ \p{Ll} )
+      | (?<= \b (?i: d(?:e[mnrs]|ie|as) | [ai]m | vom | zu[mr] | beim | [ai]ns
+                   | (?:[dms]?ein|ihr|unser|jed)(?:e[mnrs]?)? )
+             \ (?: \d{1,3}\.\ (?:und|oder|bis)\ )? \d{1,3}\. )""",
+    regex.VERBOSE,
 )
 # Thai and Lao have no full stop, and end a sentence with a space.
 _THAI_GAP = regex.compile(r"(?<=[\p{Thai}\p{Lao}]) (?=[\p{Thai}\p{Lao}])")
@@ -69,9 +85,11 @@ def _boundaries(block: Block, language: str) -> list[int]:
     for end in _candidates(shown, language):
         closers = _CLOSERS.match(text, end)
         end = closers.end() if closers else end
-        quoted = text[end - 1] in "\"”'’)]_"
+        quoted = text[end - 1] in _CLOSING_MARKS
         # As in: "Why?" asked Tom.
         if (quoted and _CARRIES_ON.match(text, end)) or text.endswith(_LEADS_ON, 0, end):
+            continue
+        if language != "en" and _ABBREVIATED.match(text, end):
             continue
         if letter and letter.start() < end:
             ends.append(end)

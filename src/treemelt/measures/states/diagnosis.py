@@ -32,7 +32,7 @@ from treemelt.measures.states.salad import (
 State = Literal["fluent", "looping", "melted", "unjudged"]
 STATES: tuple[State, ...] = get_args(State)
 # Raise this whenever a label may change: stored values are keyed by it.
-VERSION = 6
+VERSION = 7
 
 LEAD_CHARACTERS = 200  # of the prompt, which help to tell the language of a short continuation
 CONFUSION_CHARACTERS = 200  # of a line in a wrong language, which are kept as evidence

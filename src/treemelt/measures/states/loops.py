@@ -11,10 +11,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from string import digits
 from typing import Literal, NamedTuple
 
 import numpy as np
+
+from treemelt.languages.conventions import calendar_names
+from treemelt.languages.identification import language_probabilities
 
 Layout = Literal["prose", "lines", "data"]  # lines are lists and verse; data is code and sums too
 
@@ -51,10 +55,6 @@ _RULE_CHARACTERS = frozenset("-=*_#.~+:|/ ·•★☆⬛⬜").union(
 )
 # What a line of a timetable, a price list or a form is about, less any number.
 _LABEL = re.compile(r"[\W\d]{0,8}+([^\W\d][^\d:：|\t\n]{0,30}?)\d*+\**(?:[:：|\t]| [-–—] )")
-_CALENDAR = re.compile(
-    r"\b(?:(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|January|February|March|April|May|June|July"
-    r"|August|September|October|November|December)"
-)
 
 
 class Loop(NamedTuple):
@@ -320,8 +320,17 @@ def _are_records(repeats: _Repeats, start: int, end: int) -> bool:
     labels = {label[1] for line in lines if (label := _LABEL.match(line))}
     if len(labels) >= max(MIN_RECORDS, len(lines) - 1):
         return True
-    dates = _CALENDAR.findall(passage)
-    return len(set(dates)) == len(dates) >= MIN_RECORDS
+    language = next(iter(language_probabilities(passage)), "en")
+    found = (_calendar(code).findall(passage) for code in {"en", language})
+    return any(len(set(dates)) == len(dates) >= MIN_RECORDS for dates in found)
+
+
+@cache
+def _calendar(language: str) -> re.Pattern[str]:
+    """The names of days and months. In Cyrillic they lose a last vowel, which case changes."""
+    names = sorted(calendar_names(language), key=len, reverse=True)
+    stems = "|".join(re.escape(re.sub(r"(?<=\w{4})[аяь]$", "", name)) for name in names)
+    return re.compile(rf"(?<![A-Za-z])(?:{stems})")
 
 
 def _repetitive_prose(repeats: _Repeats) -> Loop | None:
