@@ -55,6 +55,18 @@ def test_intervals_from_a_portion_cover_the_mean_of_all_texts():
     assert np.mean(covered) >= 0.88  # three standard errors below 95%
 
 
+def test_a_small_condition_that_is_read_whole_does_not_set_the_level_of_the_others():
+    prompts = [f"prompt {n}" for n in range(100)]
+    texts = pd.concat([design(prompts, 2), design(prompts[:20], 2, [2.0])], ignore_index=True)
+    odd_ones = texts["prompt"].isin(prompts[:20])
+    texts["encoder_weight"] = np.where(texts["temperature"] == 2, 1, 0)
+    texts.loc[
+        texts["prompt"].isin(prompts[::10]) & (texts["temperature"] < 2), "encoder_weight"
+    ] = 10
+    curve = Slice(texts, pd.DataFrame(), {}).estimate(odd_ones, reads="embeddings")
+    assert curve.value[:2] == pytest.approx(0.2)
+
+
 def test_a_report_on_a_portion_says_so_and_gives_each_text_its_usual_values(tmp_path, monkeypatch):
     for name, value in {"PARSED_CHARACTERS": 1000, "ENCODED_CHARACTERS": 500}.items():
         monkeypatch.setattr(portions, name, value)

@@ -79,6 +79,12 @@ class Design:
         return np.asarray(np.unique(group * prompts + self.prompt + 1, return_inverse=True)[1])
 
     @cached_property
+    def fullest(self) -> int:
+        """The point at which the most prompts were asked, whatever portion of them was read."""
+        cells = np.unique((self.prompt + 1) * len(self.grid) + self.point)
+        return int(np.bincount(cells % len(self.grid)).argmax())
+
+    @cached_property
     def mix(self) -> np.ndarray | None:
         """(prompts, points) each prompt's share of a point's texts; None if all points agree."""
         # Only a prompt that was asked at several points can tell anything about the mix.
@@ -247,4 +253,4 @@ def _mix_shift(design: Design, values: np.ndarray, text: np.ndarray) -> np.ndarr
         level = (means.sum(0) - effect @ present) / present.sum(0).clip(min=1)
         effect = (means.sum(1) - present @ level) / present.sum(1).clip(min=1) * repeated
     gain = effect @ mix
-    return np.asarray(gain - gain[(mix > 0).sum(0).argmax()])
+    return np.asarray(gain - gain[design.fullest])
