@@ -20,6 +20,7 @@ FIXED = {
     "`diff`": ["diff", "Time flies like an arrow.", "Fruit flies like a banana."],
     "`check`": ["check", MODEL],
     "`run`, the demo": ["run", MODEL],
+    "`tune`, by default": ["tune", MODEL, "--goal=diverse", "--out=tuned"],
 }
 # Titles give the usual size. Later lines use what earlier ones stored.
 SCALED = {
