@@ -95,8 +95,15 @@ def _promptfoo(row: dict) -> dict:
     }
 
 
+def _answers(data: Path, model: str, scale: int) -> list[dict]:
+    """At least 25, or `giveaways` would have too few."""
+    rows = texts.rows(data / f"texts/temperatures/{model}.jsonl.gz")
+    random.Random(0).shuffle(rows)
+    return rows[: max(10 * scale, 25)]
+
+
 def write(data: Path, folder: Path, scale: int) -> None:
-    """At scale 1: 100 replies in each format, 100 solutions to grade, and 10 answers a model."""
+    """At scale 1: 100 replies in each format, 100 solutions to grade, and 25 answers a model."""
     rows = chat_replies(data, 100 * scale)
     numbered = list(enumerate(rows))
     inspect = {"eval": {"task": "t", "model": "m"}, "samples": [_inspect(*n) for n in numbered]}
@@ -113,11 +120,7 @@ def write(data: Path, folder: Path, scale: int) -> None:
             | {"text": f"{n}. {solutions[n % len(solutions)]['text']}"}
             for n in range(len(rows))
         ],
-        "two.jsonl": [
-            row
-            for model in ("gpt-4", "llama-2-70b-chat")
-            for row in texts.rows(data / f"texts/temperatures/{model}.jsonl.gz")[: 10 * scale]
-        ],
+        "two.jsonl": [*_answers(data, "gpt-4", scale), *_answers(data, "llama-2-70b-chat", scale)],
     }
     for name, own in files.items():
         write_rows(folder / name, own)

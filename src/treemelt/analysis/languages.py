@@ -47,7 +47,7 @@ def prompt_languages(part: Slice) -> pd.Series:
     counts = pd.DataFrame({"prompt": texts["prompt"], "code": fluent}).value_counts().reset_index()
     commonest = counts.drop_duplicates("prompt").set_index("prompt")["code"]
     own = _read_as(part).where(part.written & texts["prompt"].isna())
-    of_prompt = texts["prompt"].map(commonest.to_dict()).astype(object)
+    of_prompt = commonest.reindex(texts["prompt"]).set_axis(texts.index).astype(object)
     return _column(part, "expected_language").fillna(of_prompt).fillna(own)
 
 

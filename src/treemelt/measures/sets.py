@@ -40,7 +40,7 @@ class Sets:
 
         An odd last replicate pairs with the one before it.
         """
-        ordered = self._texts.sort_values("replicate", kind="stable")
+        ordered = self._texts[[*_CONDITION, "replicate"]].sort_values("replicate", kind="stable")
         rows, pairs = ordered.index.to_numpy(), []
         for cell in ordered.groupby(_CONDITION, dropna=False).indices.values():
             for start in range(0, len(cell), SET_SIZE):

@@ -56,7 +56,9 @@ def _lots(texts: pd.DataFrame) -> pd.Series:
     (systematic sampling), and so are the starts of the prompts, in an order that is the same in
     every run. So a portion covers as many prompts as it can, and the same ones all along a curve.
     """
-    ordered = texts.sort_values("replicate", kind="stable")
+    ordered = texts[[*_CONDITION, "prompt", "id", "replicate"]].sort_values(
+        "replicate", kind="stable"
+    )
     cells = ordered.groupby([*_CONDITION, "prompt"], dropna=False)["id"]
     pairs = (cells.transform("size") // SET_SIZE).clip(lower=1)
     pair = np.minimum(cells.cumcount() // SET_SIZE, pairs - 1)  # an odd last one joins the last
