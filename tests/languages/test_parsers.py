@@ -139,6 +139,31 @@ def test_a_run_remembers_its_parser_and_needs_it_only_for_new_texts(run, tmp_pat
         tm.Run.open(copy.path).trees()
 
 
+def test_a_pattern_that_a_parser_cannot_match_is_missing_and_not_zero(run):
+    for pattern in ("VERB -nsubj-> NOUN", "VERB !-nsubj-> NOUN", "nsubj < PRON"):
+        rates = tm.search(pattern, run, rates=True)
+        assert rates["value"].isna().all()
+        assert rates["reason"].str.contains("have no label nsubj").all()
+    # The parser has a label for vocatives, and these texts have none.
+    assert tm.search("VERB -vo-> NOUN", run, rates=True)["value"].tolist() == [0, 0]
+    patterns = ["__ -sb-> __", "__ [-sb-> __ | -nsubj-> __]"]
+    measures = [tm.pattern_measure(one, f"p{n}") for n, one in enumerate(patterns)]
+    found = tm.measure([GERMAN, PROSE], measures, parser=DE)
+    assert found.isna().to_numpy().tolist() == [[False, False], [True, False]]
+
+
+def test_a_report_says_what_its_options_could_not_do(run, tmp_path, treemelt):
+    shutil.copytree(run.path, tmp_path / "run")
+    Path("en.txt").write_text(PROSE, encoding="utf-8")
+    treemelt("shapes", "en.txt", "--out", "en.parquet")
+    options = "--parser", ZH, "--shapes", "en.parquet", "--pattern", "subj=VERB -nsubj-> NOUN"
+    printed = " ".join(treemelt("report", str(tmp_path / "run"), *options).split())
+    for shown in (printed, (tmp_path / "run/report.html").read_text(encoding="utf-8")):
+        assert f"{ZH} read nothing" in shown
+        assert f"does not serve those of {DE}" in shown
+        assert "have no label nsubj" in shown
+
+
 def test_trees_of_different_conventions_are_not_compared(run, tmp_path, treemelt):
     trees = treemelt("parse", GERMAN, "--parser", DE, "--format", "conllu")
     (tmp_path / "gold.conllu").write_text(f"# newdoc\n{trees}" * 12, encoding="utf-8")

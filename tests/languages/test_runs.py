@@ -131,6 +131,35 @@ def test_a_language_column_overrules_the_prompt_and_its_latest_value_holds(tmp_p
     assert measured()["language"].tolist() == ["de", "en"]
 
 
+def german_with_strays(folder, **columns):
+    """German at two temperatures, and at the warmer one a single reply in English."""
+    texts = [f"{GERMAN} Es war der Tag {number}." for number in range(24)]
+    table = pd.DataFrame({"text": [*texts, PROSE], "temperature": [0.5] * 12 + [1.0] * 13})
+    return tm.ingest(table.assign(**columns), folder / "run")
+
+
+@pytest.mark.parametrize("columns", [{"prompt": "Frage", "language": "de"}, {}])
+def test_replies_in_english_give_a_german_run_no_english_measure(tmp_path, columns):
+    run = german_with_strays(tmp_path, **columns)
+    english = [name for name, one in BUILT_IN.items() if one.reads and "scorer" not in one.needs]
+    curves = run.curves().set_index("measure").loc[english]
+    assert curves["value"].isna().all()
+    assert curves["reason"].str.contains("reads English").all()
+    rates = tm.search("NP", run, rates=True)
+    assert rates[["n", "missing"]].to_numpy().tolist() == [[0, 12], [0, 13]]
+
+
+def test_a_reply_that_strays_stays_out_of_a_mixed_runs_english_measures(tmp_path):
+    table = pd.DataFrame({"prompt": ["a", "b"], "language": ["en", "zh"], "temperature": [0.5, 1]})
+    run = tm.ingest(table.assign(text=PROSE), tmp_path / "run")
+    curves = run.curves().set_index(["measure", "temperature"])
+    for name in ("gsfm", "past_tense_rate", "non_word_rate"):
+        assert np.isfinite(curves.loc[(name, 0.5), "value"])
+        assert "wholly in another language" in curves.loc[(name, 1), "reason"]
+    (part,) = run.results.slices.values()
+    assert "leave out 1 text written wholly" in language_note(part)
+
+
 def straying(rates):
     texts = grid_of(list(rates), 20, 4)
     strays = np.random.default_rng(0).random(len(texts)) < texts["temperature"].map(rates)

@@ -35,7 +35,7 @@ def along_conditions(run: MeasuredRun, numbers: pd.Series) -> Slice:
     """The texts that `numbers` gives a condition, as one slice: its curves are paired."""
     own = run.where(run.texts.index.to_series().isin(numbers.index))
     texts = own.texts.assign(**{CONDITION: numbers})
-    return Slice(texts, own.sentences, run.measures, run.declined, run.grader, CONDITION)
+    return run.as_slice(texts, own.sentences, CONDITION)
 
 
 @dataclass(frozen=True)

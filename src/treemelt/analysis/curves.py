@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from treemelt.analysis.languages import why_unmeasured
+from treemelt.analysis.languages import strays_wholly, why_all_stray, why_unmeasured
 from treemelt.analysis.measured_run import Slice
 from treemelt.core.sampler import SAMPLER_SETTINGS
 from treemelt.measures.measure import Measure
@@ -31,6 +31,8 @@ def curve_table(slices: Iterable[Slice]) -> pd.DataFrame:
     columns: dict[str, list[object]] = {name: [] for name in COLUMNS}
     for part in slices:
         condition = part.texts.iloc[0].reindex(COLUMNS).to_dict()
+        kept = (part.written & ~strays_wholly(part)).to_numpy()
+        all_stray = np.bincount(part.design.point[kept], minlength=len(part.design.grid)) == 0
         for measure in part.measures.values():
             curve = part.curve(measure.name)
             own = {name: getattr(curve, name) for name in ("value", "low", "high", "n", "missing")}
@@ -42,6 +44,10 @@ def curve_table(slices: Iterable[Slice]) -> pd.DataFrame:
                 lack if np.isnan(value) else _NO_INTERVAL if np.isnan(low) else None
                 for value, low in zip(curve.value, curve.low, strict=True)
             ]
+            if lack == NO_VALUE[measure.per]:
+                for point in np.flatnonzero(all_stray & np.isnan(curve.value)):
+                    here = part.written & (part.design.point == point)
+                    own["reason"][point] = why_all_stray(part, measure.name, here) or lack
             constant = condition | {"measure": measure.name, "over": curve.over}
             for name, column in columns.items():
                 column.extend(own[name] if name in own else [constant[name]] * len(curve))

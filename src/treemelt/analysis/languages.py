@@ -112,6 +112,18 @@ def with_references(part: Slice, references: References) -> Iterator[tuple[Slice
             yield own, like_parsed(own, human)
 
 
+def strays_wholly(part: Slice) -> pd.Series:
+    """Which texts are read in another language than their prompt calls for."""
+    expected = _column(part, "expected_language")
+    return expected.notna() & (expected != _read_as(part))
+
+
+def why_unfit(part: Slice, name: str) -> list[str]:
+    """Why some of the slice's trees cannot give a pattern's rate or `own_gsfm`, for each parser."""
+    unfit = part.parsers.unfit.get(name, {})
+    return [why for parser, why in unfit.items() if (part.sentences["parser"] == parser).any()]
+
+
 def why_unmeasured(part: Slice, name: str) -> str | None:
     """Why a measure has no value in any of the slice's languages, if that is the reason."""
     if name == "confusion_rate" and _column(part, "expected_language").isna().all():
@@ -120,21 +132,41 @@ def why_unmeasured(part: Slice, name: str) -> str | None:
     if name not in part.measures:
         return None
     measure, parsers = part.measures[name], parsers_of(part)
-    if name == "own_gsfm" and parsers and part.sentences[name].isna().all():
-        return "The --shapes table is of another parser's trees. Make it with the same --parser."
+    if parsers and set(parsers) <= set(part.parsers.unfit.get(name, ())):
+        return " ".join(why_unfit(part, name))
     if measure.reads_trees and parsers and PENN not in parsers:
         return NEEDS_PHRASES if "phrases" in measure.needs else None
+    has_parser = any(one.code in part.parsers.named for one in found)
     if not found or any(one.has_shipped_models for one in found):
-        return None
+        return why_all_stray(part, name, part.written)
+    if measure.reads_trees and has_parser:
+        return (
+            NEEDS_PHRASES if "phrases" in measure.needs else why_all_stray(part, name, part.written)
+        )
     names = " or ".join(one.name for one in found)
     if measure.reads_trees:
-        advice = "" if "phrases" in measure.needs else " Add --parser spacy:NAME."
+        advice = f" Name a pipeline for {names} with --parser spacy:NAME."
+        if "phrases" in measure.needs:
+            advice = ""
         return f"The shipped parser reads English, and not {names}.{advice}"
     if measure.needs & {"embeddings", "sentiment"}:
         return f"The sentence encoder reads English, and not {names}."
     if name == "non_word_rate" and all(one.why_no_non_words for one in found):
         return f"Non-words cannot be counted: {found[0].why_no_non_words}."
-    return None
+    return why_all_stray(part, name, part.written)
+
+
+def why_all_stray(part: Slice, name: str, chosen: pd.Series) -> str | None:
+    """That the measure leaves out every one of the chosen texts for straying, if it does."""
+    measure = part.measures[name]
+    if not (measure.reads or "languages" in measure.needs) or not chosen.any():
+        return None
+    if not strays_wholly(part)[chosen].all() or part.per_text(name)[chosen].notna().any():
+        return None
+    return (
+        "Every text here is wholly in another language than its prompt's, and so is left out. "
+        "If the prompts want that language, say so in their `language` column."
+    )
 
 
 def why_no_sentences(

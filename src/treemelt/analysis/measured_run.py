@@ -25,12 +25,23 @@ UNKNOWN_SAMPLER = "unknown (ingested text)"
 
 
 @dataclass(frozen=True)
+class ParserUse:
+    """The parsers of a whole run, and what they could not do."""
+
+    named: Mapping[str, str] = field(default_factory=dict)  # by the user, for each language's code
+    idle: tuple[str, ...] = ()  # the codes of those that read no text
+    # By measure and then by parser, why that parser's trees cannot give the measure.
+    unfit: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class MeasuredRun:
     texts: pd.DataFrame  # a row per sample, with its condition, state, grade and text measures
     sentences: pd.DataFrame  # a row per sentence; `row` is an index label of `texts`
     measures: Mapping[str, Measure]
     declined: Mapping[str, str] = field(default_factory=dict)  # measures left out, and why
     grader: Grader | None = None  # what made the columns `correct` and `extracted`
+    parsers: ParserUse = field(default_factory=ParserUse, kw_only=True)
 
     def where(self, chosen: pd.Series) -> Self:
         texts = self.texts[chosen]
@@ -51,8 +62,13 @@ class MeasuredRun:
         for number, ((source, settings), texts) in enumerate(groups):
             name = f"{source} ({settings})" if several[source] else str(source)
             own = self.sentences.iloc[sentences.get(number, [])]
-            found[name] = Slice(texts, own, self.measures, self.declined, self.grader, axis)
+            found[name] = self.as_slice(texts, own, axis)
         return dict(sorted(found.items(), key=lambda item: -len(item[1].grid)))
+
+    def as_slice(self, texts: pd.DataFrame, sentences: pd.DataFrame, axis: str) -> "Slice":
+        return Slice(
+            texts, sentences, self.measures, self.declined, self.grader, axis, parsers=self.parsers
+        )
 
 
 def _held_settings(texts: pd.DataFrame, axis: str) -> pd.Series:

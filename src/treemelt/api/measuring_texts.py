@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from treemelt.measures.sentence_roles import sentence_roles
 from treemelt.measures.states import diagnose_texts
 from treemelt.models import encoders
 from treemelt.parsing.choosing import ParserNames, Parsers
+from treemelt.pipeline.parser_labels import declared_relations
 from treemelt.trees.forest import Forest
 
 _TEXTS_AT_A_TIME = 1024
@@ -41,8 +42,12 @@ def measure(
     measures = list(map(_measure_named, given))
     tables = []
     reasons: dict[str, None] = {}
-    for batch in _batches(texts, Parsers().adding(parser)):
-        tables.append(pd.DataFrame(_values(batch, measures)))
+    parsers = Parsers().adding(parser)
+    for batch in _batches(texts, parsers):
+        values = _values(batch, measures)
+        for name, rows, why in _unfit(batch, measures, parsers):
+            values[name][rows], reasons[f"{name} is missing. {why}"] = np.nan, None
+        tables.append(pd.DataFrame(values))
         reasons |= dict.fromkeys(_why_missing(batch, measures))
     for reason in reasons:
         notice(reason)
@@ -76,6 +81,18 @@ def _why_missing(batch: Batch, measures: list[Measure]) -> Iterator[str]:
     of_phrases = [one.name for one in measures if "phrases" in one.needs]
     if of_phrases and batch.forest.is_dependency.any():
         yield f"Some measures are missing, such as {of_phrases[0]}. {NEEDS_PHRASES}"
+
+
+def _unfit(
+    batch: Batch, measures: list[Measure], parsers: Parsers
+) -> Iterator[tuple[str, np.ndarray, str]]:
+    """A measure's name, the texts whose parser cannot give it, and why."""
+    for one in measures:
+        if one.unfit_parsers:
+            sentences = batch.forest.sentences
+            found = one.unfit_parsers(batch.forest, partial(declared_relations, parsers))
+            for parser, why in found.items():
+                yield one.name, sentences["document"][sentences["parser"] == parser], why
 
 
 def _batches(texts: str | Iterable[str] | Forest, parsers: Parsers) -> Iterator[Batch]:

@@ -87,7 +87,8 @@ def _searchable(pattern: str, forest: Forest) -> np.ndarray:
     parsed, index, readable = parse_pattern(pattern), forest.node_index, forest.readable
     if not readable.all():
         notice(
-            f"Sentences that are not in a parser's language are not searched: "
+            f"Sentences that are not in a parser's language, or stray from their prompt's, are not "
+            "searched: "
             f"{(~readable).sum():,}. --parser spacy:NAME adds a language to English."
         )
     lacking = ~index.has_dependencies & parsed.uses_dependencies

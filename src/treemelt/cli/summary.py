@@ -12,7 +12,7 @@ from treemelt.analysis.phases import phases
 from treemelt.analysis.unavailable import Unavailable
 from treemelt.cli.printing import line, table
 from treemelt.reporting import advice_words
-from treemelt.reporting.language_words import language_note
+from treemelt.reporting.language_words import language_note, parser_note
 from treemelt.reporting.opening import visible_blanks
 from treemelt.reporting.portion_words import portion_note
 from treemelt.reporting.wording import degrees, excerpt, percent, ranged
@@ -97,7 +97,9 @@ def summary(found: RunFindings) -> None:
         texts = sum(len(part.texts) for part in parts)
         line(f"The run has {texts:,} texts under {len(parts)} samplers. The table is of this one.")
     table(_overview(found, main))
-    for note in filter(None, [language_note(main.part), portion_note(main.part)]):
+    for note in filter(
+        None, (say(main.part) for say in (language_note, parser_note, portion_note))
+    ):
         line(note)
     if not main.family.varied:
         return

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from treemelt.trees.forest import Forest
 
 Per = Literal["sentence", "text", "set"]
+Relations = Callable[[str], set[str]]  # from a parser's label to the relations that it declares
 # A measure that needs "phrases" reads constituency trees of English, and is missing on others.
 NEEDS = frozenset(
     {"trees", "phrases", "traces", "embeddings", "sentiment", "scorer", "states", "languages"}
@@ -75,10 +76,22 @@ class Batch:
 
         return [language(diagnosis.read_as) for diagnosis in self.diagnoses]
 
+    @cached_property
+    def strays_wholly(self) -> np.ndarray:
+        """(texts,) True where a text is read in another language than its prompt calls for."""
+        return np.array(
+            [one.expected_language not in (None, one.read_as) for one in self.diagnoses], bool
+        )
+
     def in_english(self, values: np.ndarray) -> np.ndarray:
-        """A row for each text, with NaN for those that the shipped models cannot read."""
-        readable = np.array([language.has_shipped_models for language in self.languages], bool)
-        return np.where(readable, values.T, np.nan).T
+        """A row for each text, with NaN for those that the sentence encoder is not for."""
+        return np.where(self.suits_encoder, values.T, np.nan).T
+
+    @cached_property
+    def suits_encoder(self) -> np.ndarray:
+        """(texts,) True for an English text, unless its prompt calls for another language."""
+        english = np.array([language.has_shipped_models for language in self.languages], bool)
+        return np.asarray(english & ~self.strays_wholly)
 
     @cached_property
     def embeddings(self) -> np.ndarray:
@@ -110,6 +123,10 @@ class Measure:
     fraction: bool = False  # values lie from 0 to 1, and are often exactly one of those
     geometric: bool = False  # averaged over its logarithm
     by_words: bool = False  # a text's sentences are weighted by their words, and texts equally
+    # From all of a run's trees, the parsers whose trees cannot give it, each with the reason.
+    unfit_parsers: Callable[[Forest, Relations], dict[str, str]] | None = field(
+        default=None, repr=False
+    )
 
     def __post_init__(self) -> None:
         if self.per not in ("sentence", "text", "set") or not self.needs <= NEEDS:

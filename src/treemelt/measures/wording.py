@@ -46,15 +46,16 @@ def word_variety(batch: Batch) -> list[float]:
     return [sum(shares) / len(shares) if shares else np.nan for shares in stretches]
 
 
-@Measure.define(needs={"languages"}, unit="share of words", version=2, bounds=(0, 1))
-def non_word_rate(batch: Batch) -> list[float]:
+@Measure.define(needs={"languages"}, unit="share of words", version=3, bounds=(0, 1))
+def non_word_rate(batch: Batch) -> np.ndarray:
     """Lower-case words of three letters or more that their language's word list lacks."""
-    return [
+    shares = [
         unknown_share(text, shipped.lexicon())
         if language.has_shipped_models
         else language.unlisted_share(text)
         for text, language in zip(batch.texts, batch.languages, strict=True)
     ]
+    return np.where(batch.strays_wholly, np.nan, shares)
 
 
 @Measure.define(unit="words and marks", version=2, bounds=(0, np.inf))

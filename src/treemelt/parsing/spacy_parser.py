@@ -48,6 +48,7 @@ class SpacyParser:
         if "parser" not in pipeline.pipe_names:
             raise InputError(f"{name} has no dependency parser. Name a pipeline that has one.")
         self.language = language
+        self.relations = set(pipeline.get_pipe("parser").labels)
 
     def stream(
         self, texts: Iterable[str], tokenized: bool, leads: Iterable[str]

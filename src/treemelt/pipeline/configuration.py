@@ -12,6 +12,7 @@ from treemelt.store.directory import RunDirectory
 from treemelt.store.prompt_columns import stored_columns
 
 _SCORING_VERSION = 2  # Raise this when the context that a scorer reads a text in changes.
+_STRAYS_VERSION = 1  # Raise this when the rule for leaving out a reply that strays changes.
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,8 @@ class MeasuringConfig:
         """What the values of a measure with this need depend on, besides the texts."""
         scorer = self.scorer, self.scorer_revision, _SCORING_VERSION
         diagnoses = states.VERSION, self.prompt_languages
-        encoder = encoders.ENCODER, encoders.VERSION
-        trees = PARSER_VERSION, shipped.VERSION, diagnoses, self.parsers
+        encoder = encoders.ENCODER, encoders.VERSION, _STRAYS_VERSION
+        trees = PARSER_VERSION, shipped.VERSION, diagnoses, self.parsers, _STRAYS_VERSION
         inputs: dict[str, object] = {
             "trees": trees,
             "phrases": trees,

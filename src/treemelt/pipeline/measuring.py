@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -18,6 +19,7 @@ from treemelt.measures import constructions, indices, sentence_roles, sets
 from treemelt.measures.measure import PORTION_WEIGHTS, Measure
 from treemelt.pipeline import spreading
 from treemelt.pipeline.configuration import MeasuringConfig
+from treemelt.pipeline.leaving_out import with_parser_use, without_rare_english
 from treemelt.pipeline.portions import portion_weights
 from treemelt.pipeline.samples import sample_frame, settled_shards
 from treemelt.pipeline.stages import Portion, Shard, column_table, is_index
@@ -162,10 +164,11 @@ class Measurer:
         with progress("Measuring", len(self.texts), "texts") as advance, ready as shards:
             for rows, shard in shards:
                 own = shard.states.to_pandas()
-                if per["sentence"]:
+                if any(measure.reads_trees for measure in measures):
                     roles = shard.of_trees(sentence_roles.sentence_roles).to_pandas()
                     sentences = self._with_measures(shard, roles, per["sentence"])
                     sentence_parts.append(sentences.assign(row=rows[sentences["row"]]))
+                if per["sentence"]:
                     own = own.join(shard.of_trees(constructions.construction_rates).to_pandas())
                 if indexed:
                     own = own.join(shard.of_trees(indices.index_table).to_pandas()[indexed])
@@ -184,7 +187,10 @@ class Measurer:
         unparsed = sentences["parser"] == ""
         sentences.loc[unparsed, sentences.columns.intersection(list(usable))] = np.nan
         declined = {m.name: why for m in measures if (why := self._why_not(m))}
-        return MeasuredRun(self.texts.join(values), sentences, usable, declined)
+        measured = MeasuredRun(self.texts.join(values), sentences, usable, declined)
+        return with_parser_use(
+            without_rare_english(measured, self.config), self.config, self.forest
+        )
 
     def forest(self) -> Forest:
         """Every tree; its `document` is a row of `texts`."""
@@ -211,10 +217,11 @@ class Measurer:
                 forest = shard.batch.forest[chosen[shard.batch.forest.sentences["document"]]]
                 forests.append(forest.renumbered(position[rows]))
                 traces |= {rows[own]: shard.batch.traces[own] for own in np.flatnonzero(chosen)}
-        counted = part.sentences["counted"].to_numpy()
-        return Subsample(
-            part, Forest.merge(forests), counted, [traces[r] for r in part.texts.index]
-        )
+        counted, forest = part.sentences["counted"].to_numpy(), Forest.merge(forests)
+        # The run as a whole may leave out more trees than a shard does.
+        parser = {"parser": part.sentences["parser"].to_numpy(object)}
+        forest = replace(forest, sentences=forest.sentences | parser)
+        return Subsample(part, forest, counted, [traces[r] for r in part.texts.index])
 
 
 def store_scores(run: RunDirectory) -> None:

@@ -107,7 +107,7 @@ class Results:
         graded = self.measured.texts.reindex(columns=["correct"])["correct"].tolist()
         config = replace(self._config, device="auto")
         inputs = self._measurer.shards, keys, plain(config), stored_columns(self._run), graded
-        return digest(findings.VERSION, inputs)
+        return digest(findings.VERSION, inputs, self.measured.parsers.unfit)
 
     @cached_property
     def curves(self) -> pd.DataFrame:

@@ -152,11 +152,12 @@ class Shard:
         """Store all that `Measurer.measure` will read of this shard for these measures."""
         _ = self.states
         for measure in measures:
+            if measure.reads_trees:
+                self.of_trees(sentence_roles.sentence_roles)
             if is_index(measure):
                 self.of_trees(indices.index_table)
                 continue
             if measure.per == "sentence":
-                self.of_trees(sentence_roles.sentence_roles)
                 self.of_trees(constructions.construction_rates)
             self.values(measure)
 
@@ -185,19 +186,13 @@ class Shard:
     def _forest(self) -> Forest:
         stored = self._stored("trees", self._trees_key, lambda: forest_table(self._parse()))
         forest = read_forest(stored)
-        named = self.config.parsers
         document, own = forest.sentences["document"], self.batch.diagnoses
         is_given = np.array(list(map(bool, self.column("brackets"))), bool)[document]
         # The shipped parser takes salad for English, where its prompt shows otherwise.
         in_english = np.array([one.read_as == "en" for one in own], bool)[document]
         foreign = ~(forest.is_dependency | in_english)
-        # A reply that strays to another parser would bring other conventions into its curves.
-        strays = [
-            one.expected_language not in (None, one.read_as)
-            and (one.expected_language in named or one.read_as in named)
-            for one in own
-        ]
-        unread = (foreign | np.array(strays, bool)[document]) & ~is_given
+        # A reply that strays would bring another language's grammar into its prompt's curves.
+        unread = (foreign | self.batch.strays_wholly[document]) & ~is_given
         parser = np.where(foreign, _FOREIGN_BRACKETS, forest.sentences["parser"])
         columns = {
             "english": forest.sentences["english"] & ~foreign,
@@ -241,9 +236,8 @@ class Shard:
     def _embeddings(self) -> np.ndarray:
         """(texts, width), with NaN for the texts that are not read."""
         vectors = np.full((len(self.table), encoders.WIDTH), np.nan, np.float32)
-        english = np.array([language.has_shipped_models for language in self.batch.languages])
         written = np.array([bool(text) for text in self.batch.texts])
-        rows = np.flatnonzero(english & self._chosen("embeddings"))
+        rows = np.flatnonzero(self.batch.suits_encoder & self._chosen("embeddings"))
         if not written[rows].any():  # so the encoder need not be loaded
             return vectors
 

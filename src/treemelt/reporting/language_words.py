@@ -3,7 +3,13 @@
 from collections.abc import Iterator
 
 from treemelt.analysis.goals import main_language
-from treemelt.analysis.languages import confused, languages_of, prompt_languages
+from treemelt.analysis.languages import (
+    confused,
+    languages_of,
+    prompt_languages,
+    strays_wholly,
+    why_unfit,
+)
 from treemelt.analysis.measured_run import Slice
 from treemelt.analysis.syntax.conventions import parsers_of
 from treemelt.languages.language import Language, language
@@ -29,8 +35,26 @@ def _of_parsers(part: Slice, foreign: list[Language]) -> Iterator[str]:
             part.sentences.loc[part.sentences["parser"].isin(named), "row"] if named else []
         )
         parsed = set(prompt_languages(part)[with_trees])
-        if names := [one.name for one in foreign if one.code not in parsed]:
-            yield f"Grammar is not measured in {listed(names)}: add --parser spacy:NAME."
+        if names := [one.name for one in foreign if one.code not in {*parsed, *part.parsers.named}]:
+            each = "it" if len(names) == 1 else "each"
+            yield (
+                f"Grammar is not measured in {listed(names)}: name a pipeline for {each} with "
+                "--parser spacy:NAME."
+            )
+
+
+def parser_note(part: Slice) -> str:
+    """The parsers that were named in vain, and the user's measures that a parser cannot give."""
+    said = [
+        f"The parser {part.parsers.named[code]} read nothing: it is for {language_name(code)}, "
+        "and no text of this run was given to it."
+        for code in part.parsers.idle
+    ]
+    for name in part.parsers.unfit:
+        if reasons := why_unfit(part, name):
+            where = " for some texts" if part.per_text(name).notna().any() else ""
+            said += [f"The measure {name} is missing{where}.", *reasons]
+    return " ".join(said)
 
 
 def language_note(part: Slice) -> str:
@@ -64,5 +88,10 @@ def language_note(part: Slice) -> str:
         said.append(
             f"Of {count(tested, 'text')} tested, {strays:,} ({percent(strays / tested)}) had a "
             "line or a word in a wrong language."
+        )
+    if wholly := int(strays_wholly(part).sum()):
+        said.append(
+            f"The measures of grammar, meaning and non-words leave out {count(wholly, 'text')} "
+            "written wholly in a wrong language."
         )
     return " ".join(said)

@@ -9,7 +9,7 @@ from treemelt.analysis.coherence import incoherent
 from treemelt.analysis.examples import Example
 from treemelt.analysis.phases import Phase, state_shares
 from treemelt.measures.states import State
-from treemelt.reporting.language_words import language_note
+from treemelt.reporting.language_words import language_note, parser_note
 from treemelt.reporting.portion_words import portion_note
 from treemelt.reporting.source_view import SourceView
 from treemelt.reporting.wording import compared, count, degrees, excerpt, listed, percent, sentence
@@ -115,7 +115,7 @@ def facts(view: SourceView) -> str:
         clauses.append(f"{percent(found.cut)} ran to the token limit")
     if failures := [f"{number:,} {status}" for status, number in found.failures.items()]:
         clauses.append(f"failed, and counted as missing: {listed(failures)}")
-    notes = language_note(view.part), portion_note(view.part)
+    notes = language_note(view.part), parser_note(view.part), portion_note(view.part)
     return " ".join(filter(None, [*map(sentence, clauses), *notes]))
 
 
@@ -135,7 +135,7 @@ def left_out(view: SourceView) -> str:
     reasons = {
         "straddling": "that begin in the prompt",
         "fragments": "cut at the token limit",
-        "not_english": "not in a parser's language",
+        "not_english": "not in a parser's language or astray from their prompt's",
     }
     found = view.findings.overview
     numbers, total = found.left_out, count(found.sentences, "sentence")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from treemelt.core.keys import digest
 from treemelt.measures.indices.structures import StructureCounts
 from treemelt.measures.measure import Batch, Measure
 from treemelt.measures.sentence_roles import sentence_roles
-from treemelt.trees.search.absent import searchable
+from treemelt.trees.search.absent import searchable, unfit_parsers
 from treemelt.trees.search.matching import count_matches
 from treemelt.trees.search.pattern import parse_pattern
 
@@ -196,7 +197,9 @@ def pattern_measure(pattern: str, name: str = "pattern_rate") -> Measure:
     rate.__doc__ = f"Matches of the pattern {pattern}"
     # The pattern's hash is the version, so that stored values belong to one pattern.
     version = int(digest(VERSION, pattern), 16)
-    return Measure(name, rate, "text", frozenset({"trees"}), RATE_UNIT, version, _POSITIVE)
+    unfit = partial(unfit_parsers, parsed)
+    needs = frozenset({"trees"})
+    return Measure(name, rate, "text", needs, RATE_UNIT, version, _POSITIVE, unfit_parsers=unfit)
 
 
 def pattern_measures(options: Sequence[str]) -> list[Measure]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from treemelt.analysis.comparison import Difference
 from treemelt.analysis.curves import NO_VALUE
-from treemelt.analysis.languages import why_unmeasured
+from treemelt.analysis.languages import why_unfit, why_unmeasured
 from treemelt.analysis.measured_run import Slice
 from treemelt.analysis.syntax.conventions import why_trees_differ
 from treemelt.measures.indices.measures import RATE_UNIT
@@ -245,6 +245,8 @@ def measure_panel(name: str, views: list[SourceView]) -> Panel:
     elif len(views) > 1 and len(described) == 1:
         finding = f"{finding[:-1]}, for {described[0].name}."
     method = f"{measure.caption} {_counts(measure, views)}"
+    for why in dict.fromkeys(why for view in views for why in why_unfit(view.part, name)):
+        method += f" {why}"
     if len(own) > 1 and not lines:
         method += _AS_IN_THE_TABLE if tested else _TESTED_ALONE
     references = views[0].findings.references.values()
