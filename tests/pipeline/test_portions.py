@@ -5,6 +5,7 @@ import pytest
 import treemelt as tm
 from treemelt.analysis.measured_run import Slice
 from treemelt.pipeline import portions
+from treemelt.stats.estimator import SHARE
 
 SUBJECTS = ["The dog", "A tired nurse", "My neighbour", "The last train", "Her brother"]
 ENDINGS = ["left.", "was wonderful today.", "smelled awful and nobody stayed.", "came at noon."]
@@ -65,6 +66,8 @@ def test_a_small_condition_that_is_read_whole_does_not_set_the_level_of_the_othe
     ] = 10
     curve = Slice(texts, pd.DataFrame(), {}).estimate(odd_ones, reads="embeddings")
     assert curve.value[:2] == pytest.approx(0.2)
+    never_at_2 = ~odd_ones & (texts["temperature"] < 2)
+    assert Slice(texts, pd.DataFrame(), {}).estimate(never_at_2, SHARE).low[2] == 0
 
 
 def test_a_report_on_a_portion_says_so_and_gives_each_text_its_usual_values(tmp_path, monkeypatch):

@@ -145,6 +145,9 @@ def estimate_curve(
 
     table = np.array([estimates.get(index, UNKNOWN) for index in range(size)]).reshape(size, 3).T
     value, low, high = table - _mix_shift(design, values, text)
+    if scale.kind == "share":  # a shift cannot rule out that what never happened never does
+        low, high = np.where(table[1] == 0, 0, low), np.where(table[2] == 1, 1, high)
+        low, high = np.minimum(low, value), np.maximum(high, value)
     draws = draws_within(value, low, high, clusters, _paired_scores(means, unexplained))
     curve = Curve(design.grid, value, draws, low, high, n, missing, clusters, design.over)
     if scale.kind == "geometric":
