@@ -12,7 +12,7 @@ from treemelt.trees.shapes import ShapeTable
 
 FOLDER = Path(__file__).parent / "data"
 # Raise this when the files are rebuilt: stored measures are keyed by it.
-VERSION = 3
+VERSION = 4
 
 
 class Statistics(TypedDict):
