@@ -10,7 +10,7 @@ import treemelt as tm
 from tests.support import PROSE
 from tests.support.slices import as_slice, grid_of
 from tests.support.texts import CHINESE, GERMAN, THAI
-from treemelt.analysis.advice import advise
+from treemelt.analysis.advice import advise, why_lower_quality
 from treemelt.analysis.comparison import compare
 from treemelt.analysis.goals import Goal
 from treemelt.analysis.transitions import transitions
@@ -21,7 +21,10 @@ from treemelt.measures.catalogue import BUILT_IN
 from treemelt.pipeline.configuration import MeasuringConfig
 from treemelt.pipeline.measuring import Measurer
 from treemelt.pipeline.references import Cut, passages
+from treemelt.reporting.advice_words import explain
 from treemelt.reporting.language_words import language_note
+from treemelt.reporting.panels.texts import gallery
+from treemelt.reporting.source_view import SourceView
 from treemelt.store.directory import RunDirectory
 from treemelt.store.prompt_columns import remember_columns
 
@@ -95,7 +98,17 @@ def test_melting_is_found_without_non_words(mixed):
     assert 1.4 < melting.place.value < 1.8
 
 
-def test_human_text_serves_its_own_language_alone(mixed, tmp_path):
+def test_texts_that_stray_are_marked_where_they_are_shown(mixed):
+    found = mixed.typed_findings()
+    ((name, own),) = found.slices.items()
+    views = gallery(SourceView(name, own, found)).views
+    cold, warm = views[TEMPERATURES.index(0.2)], views[TEMPERATURES.index(1.4)]
+    assert "stray" not in cold.finding
+    assert "but 3 stray into another language" in warm.finding
+    assert warm.table["strays"].all()
+
+
+def test_human_text_serves_its_own_language_alone(mixed, tmp_path, capsys):
     sentences, rng = CHINESE.split("。")[:-1], random.Random(1)
     for number in range(6):
         text = "。".join(rng.choices(sentences, k=12)) + "。"
@@ -103,7 +116,13 @@ def test_human_text_serves_its_own_language_alone(mixed, tmp_path):
     table = mixed.samples()[["prompt", "temperature", "text"]]
     run = tm.ingest(table[table["prompt"].str.contains("旅行|Nummer 0")], tmp_path / "run")
     tm.report(run, human=sorted(tmp_path.glob("*.txt")))
-    groups = tm.Run.open(run.path).recommend("human")["groups"]
+    answer = tm.Run.open(run.path).recommend("human")
+    groups = answer["groups"]
+    assert answer["languages"] == {"rests_on": ["Chinese"], "left_out": ["German"]}
+    assert answer["curve"] == groups["Chinese"]["curve"]
+    assert answer["examples"] == groups["Chinese"]["examples"]
+    summary(run.typed_findings())
+    assert f"for Chinese only. {answer['reason']}" in " ".join(capsys.readouterr().out.split())
     assert groups["Chinese"]["temperature"] <= 0.6
     assert "The texts are in German" in groups["German"]["reason"]
 
@@ -174,6 +193,16 @@ def test_only_confusion_that_a_setting_adds_rules_it_out():
     assert level.obstacles == {}
     always = advise(straying({0.5: 1.0, 1.0: 1.0}), Goal("diverse"), {})
     assert "`language` column" in always.answer.reason
+
+
+def test_advice_says_that_strays_count_against_quality():
+    advice = advise(straying({0.5: 0.3, 1.0: 0.3}), Goal("diverse"), {})
+    why = explain(advice).why
+    assert "coherent texts in the right language" in why
+    assert f"{1 - advice.answer.value.value:.0%} of the texts stray" in why
+    assert not any(example.strays for example in advice.answer.examples)
+    assert why_lower_quality(straying({1.0: 0.3}), 1.0) == "more strays"
+    assert "language" not in explain(advise(straying({0.5: 0, 1.0: 0}), Goal("diverse"), {})).why
 
 
 def test_the_note_does_not_take_the_language_asked_for_as_the_one_found():

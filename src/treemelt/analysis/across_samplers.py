@@ -22,6 +22,7 @@ from treemelt.analysis.advice import (
     why_lower_quality,
 )
 from treemelt.analysis.goals import Goal, goal_curve, quality_share
+from treemelt.analysis.languages import having_references
 from treemelt.analysis.measured_run import TEMPERATURE, MeasuredRun, References, Slice
 from treemelt.analysis.unavailable import Unavailable, attempt
 from treemelt.stats.comparisons import lower_bounds
@@ -103,9 +104,9 @@ def clearly_beaten(curve: Curve, index: int) -> bool:
     return bool((lower_bounds(curve, points - points[:, [index]])[rivals] > 1e-9).any())
 
 
-def below_the_standard(family: Family, goal: Goal) -> np.ndarray:
+def below_the_standard(joint: Slice, goal: Goal) -> np.ndarray:
     """The places in `joint` whose quality falls short of what another sampler shows possible."""
-    quality = quality_share(family.joint).known()
+    quality = quality_share(joint).known()
     if goal.name not in ("human", "diverse") or goal.at_least or not len(quality):
         return np.array([])
     return np.asarray(quality.x[quality.value < FLUENT_RATIO * quality.value.max() - 1e-9])
@@ -146,11 +147,14 @@ def advise_across(family: Family, goal: Goal, references: References) -> tuple[S
     parts = family.parts
     if len(parts) == 1:
         return parts[0], advise(parts[0], goal, references)
-    short = below_the_standard(family, goal)
+    judged = (
+        having_references(family.joint, references)[0] if goal.name == "human" else family.joint
+    )
+    short = below_the_standard(judged, goal)
     places = [dict(zip(p.grid, family.numbers(n), strict=True)) for n, p in enumerate(parts)]
     ruled_out: list[dict[float, Obstacle]] = [
-        {x: why_lower_quality(part, x) for x, place in own.items() if place in short}
-        for part, own in zip(parts, places, strict=True)
+        {x: why_lower_quality(judged, place) for x, place in own.items() if place in short}
+        for own in places
     ]
     each = [
         advise(part, goal, references, ruled_out=own, by_group=False)

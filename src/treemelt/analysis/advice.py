@@ -11,10 +11,16 @@ import pandas as pd
 
 from treemelt.analysis import choosing
 from treemelt.analysis.choosing import Certainty, Selection
-from treemelt.analysis.coherence import incoherent, incoherent_points, unchecked_points
+from treemelt.analysis.coherence import good_texts, incoherent, incoherent_points, unchecked_points
 from treemelt.analysis.examples import Example, typical_texts
 from treemelt.analysis.goals import Goal, compares_answers, goal_curve, quality_share
-from treemelt.analysis.languages import confused_points, language_groups
+from treemelt.analysis.languages import (
+    Coverage,
+    confused,
+    confused_points,
+    having_references,
+    language_groups,
+)
 from treemelt.analysis.measured_run import TEMPERATURE, References, Slice
 from treemelt.analysis.no_effect import no_effect
 from treemelt.analysis.phases import phase_of_points, prevailing_states
@@ -37,7 +43,7 @@ _EXCESS_FAILURES = 0.2  # over the point with the fewest; the texts that got thr
 # Why a point cannot be recommended.
 Obstacle = Literal[
     "looping", "melted", "unjudged", "incoherent", "unchecked", "failures",
-    "less fluent", "confused", "no value",
+    "less fluent", "more strays", "confused", "no value",
 ]  # fmt: skip
 
 
@@ -60,6 +66,7 @@ class Recommendation:
     better_but_degenerate: Point | None  # clearly better by the goal, but looping or melted
     examples: list[Example]
     degenerate: float  # the share of the texts at `x` that loop or melt
+    strays: float  # the share of the texts tested at `x` that stray from their language
     outages: float  # the share of the requests at `x` that met one
 
 
@@ -81,6 +88,8 @@ class Advice:
     obstacles: dict[float, Obstacle] = field(default_factory=dict)
     variety: Curve | None = None  # for `diverse`: distinct word pairs
     references: list[str] = field(default_factory=list)  # for `human`: their names
+    coverage: Coverage | None = None  # for `human`, where only some languages have references
+    has_strays: bool = False  # some text is in a wrong language, which lowers its quality
     on_answers: bool = False  # agreement is between extracted answers, and not wording
     grades: Tally | None = None
     outages: int = 0
@@ -119,6 +128,10 @@ def _advise(
     references: References,
     ruled_out: Mapping[float, Obstacle] | None = None,
 ) -> Advice:
+    coverage = None
+    if goal.name == "human":
+        part, coverage = having_references(part, references)
+
     def curve_or_why_not() -> Curve:
         if why := no_effect(part):
             raise Inconclusive(why)
@@ -129,6 +142,8 @@ def _advise(
         Unavailable(""),
         variety=part.curve("distinct_2").known() if goal.name == "diverse" else None,
         references=list(references),
+        coverage=coverage,
+        has_strays=bool(confused(part).any()),
         on_answers=compares_answers(part),
         grades=_tally(part) if goal.on_task and "accuracy" in part.measures else None,
         outages=int((part.texts["status"] == "outage").sum()),
@@ -175,10 +190,14 @@ def _tally(part: Slice) -> Tally:
 
 
 def why_lower_quality(part: Slice, x: float) -> Obstacle:
-    """The commoner of the two ways in which the texts at a point fall short."""
+    """The commonest of the ways in which the texts at a point fall short."""
     here = part.x == x
-    more_incoherent = incoherent(part)[here].sum() > part.degenerate[here].sum()
-    return "incoherent" if more_incoherent else "less fluent"
+    counts: dict[Obstacle, int] = {
+        "less fluent": part.degenerate[here].sum(),
+        "incoherent": incoherent(part)[here].sum(),
+        "more strays": (confused(part) & ~part.degenerate)[here].sum(),
+    }
+    return max(counts, key=counts.__getitem__)
 
 
 def _obstacles(part: Slice, goal: Goal, curve: Curve) -> dict[float, Obstacle]:
@@ -254,6 +273,9 @@ def _recommend(
         better_but_degenerate=_better_outside(goal, curve, obstacles, found.chosen),
         examples=_examples(part, goal, x),
         degenerate=float(part.degenerate[part.written & (part.x == x)].mean()),
+        strays=part.curve("confusion_rate").value[part.design.grid == x].item()
+        if confused(part).any()
+        else 0,
         outages=float((part.texts["status"] == "outage")[part.x == x].mean()),
     )
 
@@ -271,7 +293,7 @@ def _select(
         return choosing.turning_point(curve, eligible), None
     if goal.name == "diverse":
         level = goal.at_least or FLUENT_RATIO * float(curve.value[eligible].max())
-        what = "the share of fluent and coherent texts"
+        what = f"the share of {good_texts(bool(confused(part).any()))}"
         found = choosing.warmest_above(curve, eligible, level, what, promised=promised)
         keeps = eligible & ((curve.low if promised else curve.value) >= level - 1e-9)
         return choosing.as_varied(found, curve, keeps, part.curve("distinct_2").known()), level
@@ -298,7 +320,7 @@ def _nothing_eligible(part: Slice, obstacles: dict[float, Obstacle]) -> str:
             f"The texts loop at {last_loop:g}, and make little sense at {senseless:g}. "
             f"Add temperatures between {low:g} and {high:g}."
         )
-    if kinds["confused"]:
+    if kinds["confused"] or kinds["more strays"]:
         return "Where the texts are fluent, they stray from the language. Add temperatures between."
     if kinds["looping"] and kinds["melted"]:
         last_loop = max(x for x, kind in obstacles.items() if kind == "looping")
@@ -334,6 +356,8 @@ def _better_outside(
 def _examples(part: Slice, goal: Goal, x: float) -> list[Example]:
     """On a task they are graded replies, right and wrong in about their true proportion."""
     here = part.x == x
+    if goal.name in ("human", "diverse"):  # they stand for the texts that the goal counts as good
+        here &= ~confused(part)
     if not goal.on_task:
         return typical_texts(part, here & ~part.degenerate, EXAMPLES)
     grades = _grades(part).where(here)

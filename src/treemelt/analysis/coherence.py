@@ -38,6 +38,11 @@ def quality(part: Slice) -> pd.Series:
     return part.texts["fluent_rate"].where(judged).mask(incoherent(part) | confused(part), 0)
 
 
+def good_texts(has_strays: bool) -> str:
+    """What `quality` counts, in words. Language goes unmentioned where every text keeps to it."""
+    return f"fluent and coherent texts{' in the right language' if has_strays else ''}"
+
+
 def incoherent_points(part: Slice) -> list[float]:
     """Where most of the fluent texts are incoherent."""
     shares = incoherent(part)[_surprise(part).notna()].groupby(part.x).mean()

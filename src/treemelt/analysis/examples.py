@@ -32,6 +32,7 @@ class Example:
     onset: int | None  # where in `text` it goes wrong
     evidence: str
     correct: bool | None  # None where it was not graded
+    strays: bool  # it has a line or a word in a wrong language
 
 
 def obscene(texts: pd.Series) -> pd.Series:
@@ -66,6 +67,7 @@ def _example(row: pd.Series, x: float) -> Example:
         onset=None if onset is None else onset - skipped,
         evidence=row["evidence"],
         correct=grade_of(row),
+        strays=bool(row.get("confusion_rate") == 1),
     )
 
 

@@ -33,7 +33,7 @@ from treemelt.analysis.unavailable import Unavailable, attempt
 from treemelt.stats.curve import Point
 
 # Raise this when anything in `Details` or `ModelPhysics` changes: stored ones are keyed by it.
-VERSION = 13
+VERSION = 14
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class RunFindings:
 
 def overview(part: Slice) -> Overview:
     texts, sentences = part.texts, part.sentences
-    uncounted = sentences[~sentences["counted"]]
+    uncounted = sentences[~sentences["counted"] & (sentences["parser"] != "")]
     return Overview(
         origin=texts["origin"].iloc[0],
         language=main_language(part),

@@ -48,6 +48,7 @@ class Card:
     shortened: bool = False
     ending: str | None = None  # of a graded reply that was shortened
     state: State | None = None
+    strays: bool = False  # it has a line or a word in a wrong language
     correct: bool | None = None
     offsets: np.ndarray | None = None  # where each token starts
     surprisal: np.ndarray | None = None  # of each token, in nats at T = 1
@@ -92,6 +93,7 @@ def _card(subsample: Subsample, row: int) -> Card:
         shortened=bool(rest),
         ending=rest[-_ENDING:] if rest and correct is not None else None,
         state=sample["state"],
+        strays=bool(sample.get("confusion_rate") == 1),
         correct=correct,
         offsets=offsets,
         surprisal=surprisal,

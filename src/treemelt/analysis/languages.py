@@ -27,6 +27,14 @@ class LanguageShare:
     texts: int
 
 
+@dataclass(frozen=True)
+class Coverage:
+    """Languages, by name, that an answer rests on, and those with no human text to judge by."""
+
+    rests_on: list[str]
+    left_out: list[str]
+
+
 def _column(part: Slice, name: str) -> pd.Series:
     return part.texts.reindex(columns=[name])[name].astype(object)
 
@@ -92,20 +100,35 @@ def fitting_references(part: Slice, references: References) -> References:
     return {name: human for name, human in references.items() if name in fitting}
 
 
+def _languages_by_text(part: Slice) -> tuple[list[str], pd.Series]:
+    """The slice's languages, and each text's. Texts of no language go with the commonest."""
+    codes = [one.code for one in languages_of(part)] or ["en"]
+    of_text = prompt_languages(part)
+    return codes, of_text.where(of_text.isin(codes), codes[0])
+
+
+def having_references(part: Slice, references: References) -> tuple[Slice, Coverage | None]:
+    """The texts that the goal `human` can judge, and their languages if others are left out."""
+    codes, of_text = _languages_by_text(part)
+    covered = [code for code in codes if references_in(code, references)]
+    if covered == codes or codes[0] not in covered:
+        return part, None
+    left_out = [language_name(code) for code in codes if code not in covered]
+    return part.where(of_text.isin(covered)), Coverage(list(map(language_name, covered)), left_out)
+
+
 def with_references(part: Slice, references: References) -> Iterator[tuple[Slice, References]]:
     """The texts of each language that has human text, beside that text.
 
-    The commonest language must have some. Texts of no language go with that one.
+    The commonest language must have some.
     """
-    codes = [one.code for one in languages_of(part)] or ["en"]
+    codes, of_text = _languages_by_text(part)
     if not references_in(codes[0], references):
         name = language_name(codes[0])
         raise Inconclusive(
             f"The texts are in {name}, and the human reference is not. Give texts that people "
             f"wrote in {name} with --human, or choose another goal, such as --goal diverse."
         )
-    of_text = prompt_languages(part)
-    of_text = of_text.where(of_text.isin(codes), codes[0])
     for code in codes:
         if human := references_in(code, references):
             own = part if len(codes) == 1 else part.where(of_text == code)

@@ -32,6 +32,8 @@ _MEANS = {
 def example_texts(examples: list[Example]) -> None:
     for example in examples:
         mark = {True: " [right]", False: " [wrong]", None: ""}[example.correct]
+        if example.strays:
+            mark += " [wrong language]"
         text = " ".join(visible_blanks(example.text).split())
         line(f"  >{mark} {excerpt(text, 160, from_end=example.correct is not None)}")
 
@@ -40,9 +42,8 @@ def recommendation(advice: Advice, label: str, examples: bool = False) -> None:
     answer, explanation = advice.answer, advice_words.explain(advice)
     if isinstance(answer, Recommendation):
         span = f" ({answer.low:g} to {answer.high:g})" if answer.low < answer.high else ""
-        line(
-            f"{label}: use T = {answer.x:g}{span}{advice_words.with_sampler(advice)}. {explanation}"
-        )
+        scope = advice_words.with_sampler(advice) + advice_words.only_languages(advice)
+        line(f"{label}: use T = {answer.x:g}{span}{scope}. {explanation}")
         if examples:
             example_texts(answer.examples)
     else:
@@ -107,7 +108,7 @@ def summary(found: RunFindings) -> None:
         _phases(main)
     line()
     human = main.advice["human"]
-    if main.headline is not human and isinstance(human.answer, Unavailable):
+    if main.headline is not human and (isinstance(human.answer, Unavailable) or human.groups):
         recommendation(human, f"For {advice_words.purpose('human')}")
     for other, own in found.slices.items():
         if own.family.varied:

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from treemelt.analysis.across_samplers import along_conditions
-from treemelt.analysis.measured_run import Slice
+from treemelt.analysis.languages import having_references
+from treemelt.analysis.measured_run import References, Slice
 from treemelt.analysis.tuning import outcome
 from treemelt.analysis.tuning.objective import Objective
 from treemelt.analysis.tuning.outcome import Outcome
@@ -224,11 +225,15 @@ class Tuner:
             measured = with_grades(measured, measurer, self._grader)
         numbers = measured.texts["id"].map(self._numbers(self._rounds)).dropna()
         part = along_conditions(measured, numbers)
-        human = references(self._run, config, part) if goal.name == "human" else {}
         try:
-            return part, self._objective.values(part, human)
+            return part, self._objective.values(part, self._references(part))
         except Inconclusive as why:
             raise InputError(str(why)) from None
+
+    def _references(self, part: Slice) -> References:
+        if self._objective.goal.name != "human":
+            return {}
+        return references(self._run, MeasuringConfig.of(self._run, self._execution.device), part)
 
     def _beliefs(self) -> Beliefs:
         part, values = self._measured()
@@ -260,4 +265,5 @@ class Tuner:
             tried=values.loc[~is_fresh, "condition"].nunique(),
             candidates=len(self._conditions),
             tokens=self._spent(),
+            coverage=having_references(part, self._references(part))[1],
         )

@@ -4,6 +4,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from treemelt.analysis.advice import FLUENT_RATIO, Advice, Obstacle, Recommendation
+from treemelt.analysis.coherence import good_texts
 from treemelt.analysis.unavailable import Unavailable
 from treemelt.core.sampler import PURE
 from treemelt.reporting.wording import count, excerpt, listed, percent, ranged, rounded
@@ -25,6 +26,7 @@ _OBSTACLES: dict[Obstacle, str] = {
     "incoherent": "where many texts are fluent but too surprising to make sense",
     "unchecked": "where truncation can hide nonsense, which --scorer would show",
     "less fluent": "where more texts loop or melt",
+    "more strays": "where more texts stray into another language",
     "confused": "where clearly more texts stray into another language",
     "failures": "where many requests failed",
     "no value": "where there is nothing to judge by",
@@ -47,7 +49,7 @@ def quantity(advice: Advice) -> str:
     """What the goal's curve is of."""
     return {
         "human": "distance from human text",
-        "diverse": "share of fluent and coherent texts",
+        "diverse": f"share of {good_texts(advice.has_strays)}",
         "stable": f"agreement in {'answers' if advice.on_answers else 'wording'}",
         "turn": "log entropy",
     }.get(advice.goal.name, advice.goal.name)
@@ -66,8 +68,30 @@ def explain(advice: Advice) -> Explanation:
     answer = advice.answer
     if isinstance(answer, Unavailable):
         return Explanation(_no_sampler(advice) + answer.reason, _missing(advice))
-    why = " ".join(filter(None, [_rule(advice, answer), _range(advice, answer), _samplers(advice)]))
+    said = [_coverage(advice), _rule(advice, answer), _strays(advice, answer)]
+    why = " ".join(filter(None, [*said, _range(advice, answer), _samplers(advice)]))
     return Explanation(why, [*_next_steps(advice, answer), *_ruled_out(advice), *_missing(advice)])
+
+
+def only_languages(advice: Advice) -> str:
+    """Words to follow the temperature, where it rests on only some of the run's languages."""
+    return f", for {listed(advice.coverage.rests_on)} only" if advice.coverage else ""
+
+
+def _coverage(advice: Advice) -> str:
+    if not advice.coverage:
+        return ""
+    return (
+        f"This rests on the texts in {listed(advice.coverage.rests_on)} alone, as there is no "
+        f"human text in {listed(advice.coverage.left_out)}: add some with --human."
+    )
+
+
+def _strays(advice: Advice, answer: Recommendation) -> str:
+    said = f"At this temperature, {percent(answer.strays)} of the texts stray into another language"
+    if advice.goal.name == "diverse" and answer.strays > 0:
+        return f"{said}, and count against that share."
+    return f"{said}." if answer.strays >= _WORTH_A_WARNING else ""
 
 
 def _no_sampler(advice: Advice) -> str:

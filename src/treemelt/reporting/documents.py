@@ -112,6 +112,8 @@ def advice_document(advice: Advice, sampler: str, stack: str) -> Document:
             "axis": advice_words.quantity(advice),
             "over": advice.curve.over,
         }
+    if advice.coverage:
+        document["languages"] = _json(advice.coverage)
     if advice.contenders:
         document["samplers"] = [_json(one) | _json(one.value) for one in advice.contenders]
     if advice.groups:

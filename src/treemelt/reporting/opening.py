@@ -7,6 +7,7 @@ import numpy as np
 
 from treemelt.analysis.coherence import incoherent
 from treemelt.analysis.examples import Example
+from treemelt.analysis.languages import confused
 from treemelt.analysis.phases import Phase, state_shares
 from treemelt.measures.states import State
 from treemelt.reporting.language_words import language_note, parser_note
@@ -66,12 +67,15 @@ def areas(view: SourceView, ruler: Ruler) -> dict[State, str]:
 
 
 def senseless(view: SourceView, phase: Phase) -> str:
-    """A clause for a fluent phase in which a good part of the texts does not hold together."""
+    """A clause for a fluent phase in which a good part of the texts is of no use all the same."""
     part = view.part
-    share = incoherent(part)[part.written & part.x.between(phase.start, phase.end)].mean()
-    if phase.name != "fluent" or not share >= _WORTH_A_CLAUSE:
-        return ""
-    return f", though {percent(share)} are too surprising to make sense"
+    here = part.written & part.x.between(phase.start, phase.end)
+    faults = {
+        "are too surprising to make sense": incoherent(part)[here].mean(),
+        "stray into another language": confused(part)[here].mean(),
+    }
+    said = [f"{percent(share)} {do}" for do, share in faults.items() if share >= _WORTH_A_CLAUSE]
+    return f", though {listed(said)}" if said and phase.name == "fluent" else ""
 
 
 def visible_blanks(text: str) -> str:
@@ -135,7 +139,7 @@ def left_out(view: SourceView) -> str:
     reasons = {
         "straddling": "that begin in the prompt",
         "fragments": "cut at the token limit",
-        "not_english": "not in a parser's language or astray from their prompt's",
+        "not_english": "that no parser reads or that stray from their prompt's language",
     }
     found = view.findings.overview
     numbers, total = found.left_out, count(found.sentences, "sentence")

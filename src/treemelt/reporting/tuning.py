@@ -10,7 +10,7 @@ from treemelt.core.plain import plain
 from treemelt.core.stacks import stack_settings
 from treemelt.core.sweep import Condition
 from treemelt.reporting.advice_words import purpose
-from treemelt.reporting.wording import count, percent, ranged, rounded, sentence
+from treemelt.reporting.wording import count, listed, percent, ranged, rounded, sentence
 
 
 def score_name(goal: Goal) -> str:
@@ -83,6 +83,16 @@ def verdict(found: Outcome) -> str:
         said.append(
             sentence(f"the {guard_name(goal)} {doubt} {percent(found.level)}")
             + f" It is {ranged(chosen.guard, percent)}; a larger --token-budget may settle that."
+        )
+    if chosen.strays and not (goal.on_task and goal.at_least):
+        said.append(
+            f"Texts that stray into another language count against the {guard_name(goal)}: "
+            f"{chosen.strays:,} of its {chosen.texts:,} did."
+        )
+    if found.coverage:
+        said.append(
+            f"The distance rests on the texts in {listed(found.coverage.rests_on)} alone, as there "
+            f"is no human text in {listed(found.coverage.left_out)}."
         )
     if chosen.missing:
         said.append(f"{chosen.missing:,} of its {chosen.texts:,} texts have no value.")

@@ -8,6 +8,7 @@ import pandas as pd
 from treemelt.analysis.across_samplers import seeks_variety
 from treemelt.analysis.examples import Example, typical_texts
 from treemelt.analysis.goals import Goal
+from treemelt.analysis.languages import Coverage, confused
 from treemelt.analysis.measured_run import Slice
 from treemelt.analysis.tuning.objective import Objective
 from treemelt.core.sweep import Condition
@@ -21,6 +22,7 @@ class Checked:
     score: Estimate
     guard: Estimate
     surprise: Estimate  # nats per token at T = 1; unknown where nothing scored the texts
+    strays: int  # of the texts, those with a line or a word in a wrong language
     texts: int
     missing: int  # of those texts, the ones with no score
 
@@ -39,6 +41,7 @@ class Outcome:
     tried: int  # conditions, of
     candidates: int
     tokens: int
+    coverage: Coverage | None = None  # for `human`, where only some languages have references
 
     @property
     def keeps_level(self) -> bool:
@@ -69,7 +72,8 @@ def check(
     def checked(index: int) -> Checked:
         counts = int(score.n[index] + score.missing[index]), int(score.missing[index])
         estimates = score.at(index), guard.at(index), surprise.at(index)
-        return Checked(fresh.condition(score.x[index]), *estimates, *counts)
+        strays = int(confused(fresh)[fresh.x == score.x[index]].sum())
+        return Checked(fresh.condition(score.x[index]), *estimates, strays, *counts)
 
     one, other = np.searchsorted(score.x, [chosen, baseline]).tolist()
     bounds = np.quantile(score.draws[:, one] - score.draws[:, other], [0.025, 0.975]).tolist()

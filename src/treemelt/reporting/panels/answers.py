@@ -3,6 +3,7 @@
 import numpy as np
 
 from treemelt.analysis.advice import Advice, Recommendation
+from treemelt.analysis.coherence import good_texts
 from treemelt.analysis.phases import state_shares
 from treemelt.reporting import advice_words, figures
 from treemelt.reporting.figures import Chart, Series
@@ -41,13 +42,13 @@ def states(view: SourceView) -> Panel:
     return Panel(title, [View(finding, chart)], method, name="states")
 
 
-def _frontier(fluent: Curve, variety: Curve, at: float) -> View | None:
+def _frontier(fluent: Curve, variety: Curve, at: float, has_strays: bool) -> View | None:
     """The share of fluent texts against their variety, with a point for each temperature."""
     fluent = fluent.known().take(np.isin(fluent.known().x, variety.known().x))
     if at not in fluent.x:
         return None
     across, index = variety.value[np.isin(variety.x, fluent.x)], fluent.x.tolist().index(at)
-    path = Series("share of fluent, coherent texts", across, fluent.value)
+    path = Series(f"share of {good_texts(has_strays)}", across, fluent.value)
     table, figure = figures.lines([path], "distinct word pairs", path.name, share=True)
     figure["layout"]["xaxis"]["tickformat"] = "~%"
     figure["data"][-1] |= {
@@ -55,8 +56,9 @@ def _frontier(fluent: Curve, variety: Curve, at: float) -> View | None:
         "hovertemplate": "T = %{text}<extra></extra>",
     }
     figures.point_out(figure, across[index], fluent.value[index], f"T = {at:g}")
+    good = "fluent, coherent and in the right language" if has_strays else "fluent and coherent"
     finding = (
-        f"At T = {at:g}, {percent(fluent.value[index])} of texts are fluent and coherent, and "
+        f"At T = {at:g}, {percent(fluent.value[index])} of texts are {good}, and "
         f"{percent(across[index])} of their word pairs are distinct."
     )
     return View(finding, Chart(table.assign(temperature=fluent.x), figure), "against variety")
@@ -74,14 +76,17 @@ def _recommendation(advice: Advice) -> Panel:
     chart = Chart(table.assign(ruled_out=table["temperature"].map(advice.obstacles)), figure)
     place = Estimate(answer.x, answer.low, answer.high)
     finding = (
-        f"Use T = {ranged(place, '{:g}'.format)}{advice_words.with_sampler(advice)}: "
+        f"Use T = {ranged(place, '{:g}'.format)}{advice_words.with_sampler(advice)}"
+        f"{advice_words.only_languages(advice)}: "
         f"{advice_words.value_words(advice, answer)}."
     )
     quoted: dict[str, Estimate | float] = {"temperature to use": place}
     if advice.contenders:
         quoted |= answer.condition.sampler.settings
     views = [View(finding, chart, "against temperature", quoted)]
-    if advice.variety is not None and (frontier := _frontier(curve, advice.variety, answer.x)):
+    if advice.variety is not None and (
+        frontier := _frontier(curve, advice.variety, answer.x, advice.has_strays)
+    ):
         views.append(frontier)
     method = f"{explanation} {count(curve.n.sum(), 'text')}; 95% intervals over {curve.over}."
     return Panel(title, views, method, name=name)

@@ -10,6 +10,7 @@ from treemelt.analysis.coherence import incoherent_points, quality
 from treemelt.analysis.examples import Example, typical_texts
 from treemelt.analysis.frontiers import Frontiers, frontiers
 from treemelt.analysis.goals import Goal, quality_share
+from treemelt.analysis.languages import confused
 from treemelt.analysis.measured_run import Slice, spaced
 from treemelt.analysis.phases import prevailing_states
 from treemelt.analysis.unavailable import attempt
@@ -55,7 +56,7 @@ def phase_diagram(view: SourceView) -> Panel:
     joint = family.joint
     states, shares = prevailing_states(joint), quality_share(joint)
     counts = quality(joint).groupby(joint.x).agg(["sum", "count"]).astype(int)
-    short = below_the_standard(family, Goal("diverse"))
+    short = below_the_standard(joint, Goal("diverse"))
     senseless = incoherent_points(joint)
     senseless += [x for x in short if why_lower_quality(joint, x) == "incoherent"]
     every = pd.concat([part.x for part in family.parts]).dropna().sort_values().unique()
@@ -93,6 +94,8 @@ def phase_diagram(view: SourceView) -> Panel:
         "coherent, out of those judged. The ring marks the recommendation. Choose a cell to read "
         "its texts."
     )
+    if confused(joint).any():
+        method += " A text that strays into another language counts against its cell."
     if len(rows) < len(family.parts):
         method += f" Of {len(family.parts):,} samplers, these are the best and the most sampled."
     quoted = {"fluent conditions": fluent, "conditions": len(table)}
@@ -135,8 +138,9 @@ def _frontiers(title: str, found: Frontiers) -> Panel:
         trace["hovertemplate"] = "T = %{text}"
     curves = Chart(table.assign(temperature=[x for one in drawn for x in one.temperatures]), figure)
     method = (
-        "Quality is the share of texts that are fluent and coherent. Each sampler is heated until "
-        "that falls to one level, and its variety is read there, between the grid's points. "
+        "Quality is the share of texts that are fluent, coherent and in the right language. Each "
+        "sampler is heated until that falls to one level, and its variety is read there, between "
+        "the grid's points. "
         f"Comparisons are simultaneous, with 95% intervals over {found.variety.over}."
     )
     if found.unfinished:

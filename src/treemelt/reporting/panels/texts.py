@@ -23,7 +23,7 @@ from treemelt.trees.tree import Tree
 
 _READABLE = 170  # characters of brackets: about ten words
 WHOLE_TREE, PART_TREE = 32, 26  # words: the most drawn under a text, and of a longer sentence
-_GALLERY_COLUMNS = ["prompt", "text", "state", "correct", "brackets", "confidence"]
+_GALLERY_COLUMNS = ["prompt", "text", "state", "strays", "correct", "brackets", "confidence"]
 LABELS = (
     "In the trees, S is a clause, NP a noun phrase, VP a verb phrase and PP a prepositional "
     "phrase; the last label is the word's part of speech."
@@ -75,6 +75,9 @@ def _shelf(shelf: Shelf) -> View:
     finding = f"{where}of the texts shown, {are}"
     if len(states) == 1:
         finding = f"{where}every text shown is {shelf.cards[0].state}"
+    if strays := sum(card.strays for card in shelf.cards):
+        quoted["texts that stray"] = strays
+        finding += f", but {strays} {'strays' if strays == 1 else 'stray'} into another language"
     surprisal = np.concatenate([[], *(c.surprisal for c in shelf.cards if c.surprisal is not None)])
     if len(surprisal):
         quoted["share of unlikely tokens"] = share = float(np.mean(surprisal >= shading.STEPS[1]))
