@@ -164,6 +164,8 @@ def test_replies_in_english_give_a_german_run_no_english_measure(tmp_path, colum
     curves = run.curves().set_index("measure").loc[english]
     assert curves["value"].isna().all()
     assert curves["reason"].str.contains("reads English").all()
+    with pytest.raises(tm.InputError, match="reads English"):
+        tm.giveaways(run)
     rates = tm.search("NP", run, rates=True)
     assert rates[["n", "missing"]].to_numpy().tolist() == [[0, 12], [0, 13]]
 

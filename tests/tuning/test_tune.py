@@ -52,10 +52,10 @@ def test_a_stopped_search_resumes_to_the_same_answer(tune, server, tmp_path, mon
     whole = tune(token_budget=500, out=tmp_path / "whole")
     requests, store = len(server.bodies), sampling._store
 
-    def stop_within_a_round(run, backend, wanted, paid):
+    def stop_within_a_round(run, backend, wanted, *rest):
         if len(server.bodies) < requests + 20:
-            return store(run, backend, wanted, paid)
-        store(run, backend, wanted[:1], paid)
+            return store(run, backend, wanted, *rest)
+        store(run, backend, wanted[:1], *rest)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from treemelt.analysis.languages import why_unmeasured
 from treemelt.analysis.measured_run import Slice, Subsample
 from treemelt.physics import correlations
 from treemelt.physics.thermodynamics import heat_capacity_terms
@@ -94,6 +95,8 @@ def heat_capacity(subsample: Subsample) -> list[Point]:
 
 def class_fluctuations(subsample: Subsample, words: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """The replicated texts that reach a common length, and their word classes' fluctuations."""
+    if words.empty and (why := why_unmeasured(subsample.part, "tree_depth")):
+        raise Inconclusive(why)
     subsample.part.require_prompts()
     design = subsample.part.design
     lengths = np.bincount(words["text"], minlength=len(design.x))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from treemelt.analysis.comparison import Verdict, measure_verdicts
+from treemelt.analysis.languages import why_no_sentences
 from treemelt.analysis.measured_run import TEMPERATURE, Slice, Subsample
 from treemelt.analysis.syntax.conventions import parsers_of, why_trees_differ
 from treemelt.analysis.syntax.resemblance import FOLDS, MIN_TEXTS, held_out_scores
@@ -103,8 +104,11 @@ def _text_table(sides: tuple[Side, Side]) -> pd.DataFrame:
         kept = part.texts.assign(own=own, cluster=cluster, row=part.texts.index)[_ordinary(part)]
         tables.append(kept[["own", "cluster", "row", "text", *INDICES]])
     if min(map(len, tables)) < MIN_TEXTS:
-        raise Inconclusive(
+        too_few = (
             f"This needs {MIN_TEXTS} texts of each side with whole, parsed sentences. Add texts."
+        )
+        raise Inconclusive(
+            why_no_sentences(sides[0].part, why_no_sentences(sides[1].part, too_few))
         )
     table = pd.concat(tables, ignore_index=True)
     if (parsers := parsers_of(sides[0].part)) and PENN not in parsers:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from treemelt.analysis.advice import Advice, Recommendation
-from treemelt.analysis.coherence import good_texts
 from treemelt.analysis.phases import state_shares
 from treemelt.reporting import advice_words, figures
 from treemelt.reporting.figures import Chart, Series
@@ -14,6 +13,7 @@ from treemelt.stats.curve import Curve, Point
 from treemelt.stats.intervals import Estimate
 
 _STATE_STYLES = {"fluent": 4, "looping": 1, "melted": 0, "unjudged": 7}  # as in the strip
+_IN_LANGUAGE = "fluent, coherent, in the language"  # quality, short enough for an axis
 
 
 def states(view: SourceView) -> Panel:
@@ -48,7 +48,9 @@ def _frontier(fluent: Curve, variety: Curve, at: float, has_strays: bool) -> Vie
     if at not in fluent.x:
         return None
     across, index = variety.value[np.isin(variety.x, fluent.x)], fluent.x.tolist().index(at)
-    path = Series(f"share of {good_texts(has_strays)}", across, fluent.value)
+    path = Series(
+        _IN_LANGUAGE if has_strays else "share of fluent, coherent texts", across, fluent.value
+    )
     table, figure = figures.lines([path], "distinct word pairs", path.name, share=True)
     figure["layout"]["xaxis"]["tickformat"] = "~%"
     figure["data"][-1] |= {
@@ -71,6 +73,8 @@ def _recommendation(advice: Advice) -> Panel:
     if curve is None or not isinstance(answer, Recommendation):
         return Panel(title, reason=str(explanation), name=name)
     heading, share = advice_words.quantity(advice), advice.goal.name not in ("human", "turn")
+    if advice.goal.name == "diverse" and advice.has_strays:
+        heading = _IN_LANGUAGE
     drawn = [figures.series(heading, curve)]
     table, figure = figures.lines(drawn, "temperature", heading, mark=answer.x, share=share)
     chart = Chart(table.assign(ruled_out=table["temperature"].map(advice.obstacles)), figure)
