@@ -1,21 +1,23 @@
 import json
 import textwrap
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 from pytest import approx
+from scipy.special import log_softmax
 
 import treemelt as tm
 from tests.support import PROSE, models, run_command
+from treemelt.detection.choices import Choices
 from treemelt.detection.cleaning import clean
-from treemelt.detection.detector import Detector
-from treemelt.detection.features import MODELS
+from treemelt.detection.detector import FORMAT, Detector
+from treemelt.detection.features import CHOICES, LAYERS, STATES, network
+from treemelt.detection.network import MODEL, rotate
 from treemelt.detection.prose import is_prose
-from treemelt.detection.signs import FEATURES
-from treemelt.detection.style import Style
-from treemelt.models.contrast import contrast, twins
+from treemelt.detection.ridge import Ridge
 
 ASSISTANT = (
     "Regular exercise offers a wide range of benefits for both physical and mental health. "
@@ -51,16 +53,21 @@ MEMORISED = {
         light Day, and the darkness he called Night. And the evening and the morning were the first
         day. And God said, Let there be a firmament in the midst of the waters, and let it divide
         the waters from the waters.""",
+    "Beatitudes": """Blessed are the poor in spirit: for theirs is the kingdom of heaven. Blessed
+        are they that mourn: for they shall be comforted. Blessed are the meek: for they shall
+        inherit the earth. Blessed are they which do hunger and thirst after righteousness: for they
+        shall be filled. Blessed are the merciful: for they shall obtain mercy. Blessed are the pure
+        in heart: for they shall see God.""",
 }
-STATES = """Alabama, Alaska, Arizona, Arkansas, California, Colorado, Connecticut, Delaware,
+US_STATES = """Alabama, Alaska, Arizona, Arkansas, California, Colorado, Connecticut, Delaware,
 Florida, Georgia, Hawaii, Idaho, Illinois, Indiana, Iowa, Kansas, Kentucky, Louisiana, Maine,
 Maryland, Massachusetts, Michigan, Minnesota, Mississippi, Missouri, Montana, Nebraska, Nevada, New
 Hampshire, New Jersey, New Mexico, New York, North Carolina, North Dakota, Ohio, Oklahoma, Oregon,
 Pennsylvania, Rhode Island, South Carolina, South Dakota, Tennessee, Texas, Utah, Vermont, Virginia,
 Washington, West Virginia, Wisconsin and Wyoming"""
 NOT_PROSE = {
-    "states": f"These are the states of the union: {STATES}.",
-    "bare states": STATES,
+    "states": f"These are the states of the union: {US_STATES}.",
+    "bare states": US_STATES,
     "numbers": " ".join(map(str, range(1, 200))),
     "table": "\n".join(f"| {year} | {year % 97}.5 | in stock |" for year in range(1950, 2000)),
     "code": "".join(f"for x in range({n}):\n    if x is not y: f(x, n={n})\n" for n in range(12)),
@@ -70,16 +77,41 @@ CHINESE = "火车一大早就出发了，大多数旅客还在睡觉。" * 20
 RUSSIAN = "Поезд отправился рано утром, а пассажиры ещё спали, и проводник разносил чай. " * 8
 
 
-def test_the_contrast_equals_plain_transformers():
-    (tokenizer, base), (_, tuned) = map(models.plain, MODELS)
-    ids = [tokenizer.bos_token_id, *tokenizer(PROSE[:90]).input_ids]
-    p, q = (models.log_probabilities(model, ids)[:-1] for model in (base, tuned))
-    read = contrast(twins(*MODELS), PROSE[:90], 100)
-    assert read.tuned_logprob == approx(q[np.arange(len(q)), ids[1:]], abs=1e-3)
-    assert read.base_entropy == approx(-(np.exp(p) * p).sum(1), abs=1e-3)
-    assert read.cross_entropy == approx(-(np.exp(p) * q).sum(1), abs=1e-3)
-    states = tuned(torch.tensor([ids]), output_hidden_states=True).hidden_states[18][0, 1:]
-    assert read.tuned_states[18] == approx(read.weight @ states.numpy(), abs=1e-2)
+def test_the_rounded_network_agrees_with_plain_transformers():
+    tokenizer, plain = models.plain(MODEL)
+    ids = [0, *tokenizer(PROSE[:200]).input_ids]
+    with torch.no_grad():
+        output = plain(torch.tensor([ids]), output_hidden_states=True)
+    assert network().tokens(PROSE[:200]).tolist() == ids[1:]
+    states, logits = network()(np.array(ids[1:]))
+    exact = output.logits[0, :-1].log_softmax(-1).numpy()
+    divergence = (np.exp(exact) * (exact - log_softmax(logits, 1))).sum(1)
+    assert divergence.mean() < 0.05  # nats; rounding costs about 0.02
+    for layer, state in zip(LAYERS, states, strict=True):
+        cosines = torch.cosine_similarity(
+            torch.tensor(rotate(state)), output.hidden_states[layer][0, 1:]
+        )
+        assert cosines.mean() > 0.99
+
+
+def test_choices_equal_their_definitions():
+    rng = np.random.default_rng(0)
+    logits, tokens = rng.normal(5, 3, (9, 50)), rng.integers(50, size=9)
+    logprobs = log_softmax(logits, 1)
+    chances, own = np.exp(logprobs), logprobs[np.arange(9), tokens]
+    entropy, likelier = -(chances * logprobs).sum(1), logprobs > own[:, None]
+    choices = Choices.of(logits, tokens)
+    assert choices.logprob == approx(own)
+    assert choices.entropy == approx(entropy)
+    assert choices.variance == approx((chances * (logprobs + entropy[:, None]) ** 2).sum(1))
+    assert choices.rank == approx(likelier.sum(1))
+    assert choices.mass_above == approx((chances * likelier).sum(1))
+    assert choices.top_logprob == approx(logprobs.max(1))
+
+
+def test_a_score_does_not_depend_on_the_other_texts():
+    together = tm.detect([PROSE, "", ASSISTANT, "<|im_end|> " * 200])
+    assert together["score"][2] == tm.detect(ASSISTANT)["score"][0]
 
 
 def test_verdicts():
@@ -106,6 +138,15 @@ def test_memorised_text_is_not_flagged(name):
     [row] = tm.detect(MEMORISED[name]).itertuples()
     assert row.verdict == "not flagged"
     assert row.score <= row.threshold
+
+
+def test_predictability_alone_flags_nothing_however_high():
+    table = drawn(np.random.default_rng(0), np.zeros(1, bool))
+    shipped = Detector.load()
+    signs = replace(shipped.signs, predictability=replace(shipped.signs.predictability, bias=99))
+    table[STATES] = [signs.style.centre - signs.style.scale * np.sign(signs.style.weight)]
+    [row] = replace(shipped, signs=signs).judge(table).itertuples()
+    assert row.verdict == "not flagged"
     assert "by heart" in row.evidence
 
 
@@ -166,29 +207,30 @@ def test_other_scripts_are_not_taken_for_look_alikes():
 def test_a_refit_is_ridge_regression_scaled_by_left_out_human_scores():
     rng = np.random.default_rng(0)
     features, machine = rng.uniform(size=(20, 30)), np.arange(20) % 3 == 1
-    emphasis, mass = rng.uniform(0.5, 5, 30), np.where(machine, 0.5 / 7, 0.5 / 13)
-    prior = Style(features.mean(0), features.std(0), rng.normal(size=30), 0.3)
+    mass = np.where(machine, 0.5 / 7, 0.5 / 13)
+    prior = Ridge(features.mean(0), features.std(0), rng.normal(size=30), 0.3)
     design = np.column_stack([(features - prior.centre) / prior.scale, np.ones(20)])
 
     def solved(rows):
-        x, penalties = design[rows], np.diag([*(1.5 / emphasis**2), 0])
+        x, penalties = design[rows], np.diag([*np.full(30, 1.5), 0])
         wanted = (4 * machine - prior(features))[rows]
         change = np.linalg.solve(x.T * mass[rows] @ x + penalties, x.T @ (mass[rows] * wanted))
         return prior(features) + design @ change
 
     human = np.array([solved(np.arange(20) != row)[row] for row in np.flatnonzero(~machine)])
-    fitted = prior.refit(features, machine, emphasis, np.ones(20))
+    fitted = prior.refit(features, machine, 1.5, np.ones(20))
     assert fitted(features) == approx((solved(slice(None)) - human.mean()) / human.std())
 
 
 def drawn(rng, machine):
     """Features whose two sides differ in a way that the shipped detector knows nothing of."""
-    style = Detector.load().signs.style
-    direction = np.random.default_rng(1).choice([-0.15, 0.15], len(FEATURES))
-    standard = rng.normal(direction * machine[:, None])
-    return pd.DataFrame(style.centre + style.scale * standard, columns=FEATURES).assign(
-        predictability=rng.normal(size=len(machine)), words=100, declined="", disguises=""
-    )
+    signs = Detector.load().signs
+    direction = np.random.default_rng(1).choice([-0.15, 0.15], len(STATES))
+    states = signs.style.centre + signs.style.scale * rng.normal(direction * machine[:, None])
+    noise = rng.normal(size=(len(machine), len(CHOICES)))
+    choices = signs.predictability.centre + signs.predictability.scale * noise
+    table = pd.DataFrame(np.hstack([states, choices]), columns=STATES + CHOICES)
+    return table.assign(first_choices=0.4, rare_choices=0.1, words=100, declined="", disguises="")
 
 
 def test_a_fitted_threshold_holds_on_new_human_texts(tmp_path):
@@ -213,7 +255,8 @@ def test_fitting_needs_enough_varied_texts():
     ("fields", "message"),
     [
         ({"signs": {"style": {}, "predictability": [0, 1]}}, "Fit it again"),
-        ({"signs": {"style": {}, "predictability": [0, 1]}, "format": 2}, "not a detector"),
+        ({"signs": {"style": {}, "predictability": [0, 1]}, "format": 2}, "Fit it again"),
+        ({"signs": {"style": {}, "predictability": {}}, "format": FORMAT}, "not a detector"),
         ([1, 2], "not a detector"),
     ],
 )

@@ -3,26 +3,26 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
 
 from treemelt.core.errors import InputError
 from treemelt.core.plain import to_json
-from treemelt.detection.features import MIN_WORDS
-from treemelt.detection.signs import FEATURES, Signs
-from treemelt.detection.style import Style
+from treemelt.detection.features import CHOICES, MIN_WORDS, STATES
+from treemelt.detection.ridge import Ridge
+from treemelt.detection.signs import Signs
 from treemelt.readers import files
 from treemelt.stats.auroc import auroc
 from treemelt.stats.intervals import share_interval
 from treemelt.store.atomic import write_file
 
 SHIPPED = Path(__file__).parent / "data" / "detector.json"
-FORMAT = 2  # of a saved detector; it rises whenever the features change
+FORMAT = 3  # of a saved detector; it rises whenever the features change
 FEWEST_TO_FIT = 20
 _FOLDS = 5
-_HELD_BACK = "That is not enough to flag it, because the models know many human texts by heart."
+_HELD_BACK = "That is not enough to flag it, because models know many human texts by heart."
 CAUTION = '"not flagged" does not mean that a person wrote it, and no score is proof of authorship.'
 
 
@@ -36,13 +36,16 @@ class Validation(TypedDict):
     left_out: int  # texts that would get no verdict, and so took no part
 
 
-def held_back(score: np.ndarray, style: np.ndarray, threshold: float) -> np.ndarray:
-    """The scores, with none above the threshold where the style is less a model's than people's.
+def held_back(score: np.ndarray, doubtful: np.ndarray, threshold: float) -> np.ndarray:
+    """The scores, with none above the threshold for a text that may only be memorised."""
+    return np.where(doubtful, np.minimum(score, threshold), score)
 
-    A text that the models have memorised is as predictable as a cool sampler's. But the base model
-    recalls it better than the tuned one does, which makes its style negative.
-    """
-    return np.where(style < 0, np.minimum(score, threshold), score)
+
+def _ridge(fields: dict[str, Any], features: list[str]) -> Ridge:
+    """From its saved form. Raises ValueError unless there is a number for each feature."""
+    columns = [fields[name] for name in ("centre", "scale", "weight")]
+    centre, scale, weight = np.array(columns, float).reshape(3, len(features))
+    return Ridge(centre, scale, weight, float(fields["bias"]))
 
 
 @dataclass(frozen=True)
@@ -57,18 +60,14 @@ class Detector:
         text = files.read_text(path)
         try:
             fields = json.loads(text)
-            style, (mean, spread) = fields["signs"]["style"], fields["signs"]["predictability"]
+            signs = fields["signs"]
             if fields.get("format") != FORMAT:
                 raise InputError(
                     f"{path} was fitted by another release of treemelt, on other features. "
                     "Fit it again to the same texts: `treemelt detect --fit HUMAN MACHINE`."
                 )
-            columns = [style[name] for name in ("centre", "scale", "weight")]
-            centre, scale, weight = np.array(columns, float).reshape(3, len(FEATURES))
             return cls(
-                Signs(
-                    Style(centre, scale, weight, float(style["bias"])), (float(mean), float(spread))
-                ),
+                Signs(_ridge(signs["style"], STATES), _ridge(signs["predictability"], CHOICES)),
                 float(fields["threshold"]),
                 float(fields["false_positive_rate"]),
                 fields["validation"],
@@ -96,17 +95,17 @@ class Detector:
                 "Add texts."
             )
         table, machine, cluster = table[usable], machine[usable], cluster[usable]
-        scores, style = np.empty((2, len(table)))
+        scores, doubtful = np.empty(len(table)), np.empty(len(table), bool)
         fold = np.unique(cluster, return_inverse=True)[1] % _FOLDS
         for held in (fold == number for number in np.unique(fold)):
             if np.bincount(machine[~held], minlength=2).min() < FEWEST_TO_FIT // 4:
                 raise InputError("Nearly all the texts of one side open alike. Add varied ones.")
-            signs = Signs.fit(table[~held], machine[~held], prior=self.signs)
-            scores[held], style[held] = signs(table[held]), signs.each(table[held])[0]
+            signs = self.signs.adapt(table[~held], machine[~held])
+            scores[held], doubtful[held] = signs(table[held]), signs.may_be_memorised(table[held])
         # A new human text exceeds the k-th highest of n with probability k / (n + 1).
         rank = max(int(rate * (humans + 1)), 1)
         threshold = float(np.sort(scores[~machine])[-rank])
-        scores = held_back(scores, style, threshold)
+        scores = held_back(scores, doubtful, threshold)
         validation = Validation(
             auroc=auroc(scores, machine, cluster)._asdict(),
             recall=share_interval(scores[machine] > threshold, cluster[machine])._asdict(),
@@ -114,13 +113,13 @@ class Detector:
             machine_texts=machines,
             left_out=int((~usable).sum()),
         )
-        signs = Signs.fit(table, machine, prior=self.signs)
+        signs = self.signs.adapt(table, machine)
         return Detector(signs, threshold, rank / (humans + 1), validation)
 
     def judge(self, table: pd.DataFrame) -> pd.DataFrame:
         """The verdict on each row of `features`. A text that was not read has no score."""
         raw = self.signs(table)
-        score = held_back(raw, self.signs.each(table)[0], self.threshold)
+        score = held_back(raw, self.signs.may_be_memorised(table), self.threshold)
         verdict = np.where(score > self.threshold, "machine-like", "not flagged")
         evidence = []
         for row, signs in enumerate(self.signs.evidence(table)):

@@ -9,75 +9,66 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from treemelt.detection.features import CONTRASTS, STATES
-from treemelt.detection.style import Style
+from treemelt.detection.features import CHOICES, LOGPROB, RARE_RANK, STATES
+from treemelt.detection.ridge import Ridge
 
-FEATURES = [*CONTRASTS, *STATES]
-# The prior spread of each weight. The states are many, so each counts for less.
-_EMPHASIS = np.repeat([5, 0.6], [len(CONTRASTS), len(STATES)])
-_PREDICTABILITY = 1.25  # its weight against style
+_BOTH = 0.3  # the share of a text's predictability that adds to its style
+_HANDICAP = 0.5  # on predictability alone; less favours base models, and more assistants
 _FULL_LENGTH, _SHRINKAGE = 150, 0.35  # words; a shorter text's score is noisier
-_MARKED = 0.25  # the least contribution to style that is named as evidence
+_ADAPTING_PENALTY = 5.0
+# The least style of a flagged text, and of one with a mean log-probability like a recital's.
+_LEAST_STYLE, _LEAST_RECITED_STYLE, _RECITED_LOGPROB = 2.0, 4.0, -1.6
 
 
 @dataclass(frozen=True)
 class Signs:
     """Each is in standard deviations above the human texts that it was fitted to."""
 
-    style: Style
-    predictability: tuple[float, float]  # its mean and standard deviation in those texts
+    style: Ridge  # of STATES
+    predictability: Ridge  # of CHOICES
 
-    @classmethod
-    def fit(
-        cls,
-        table: pd.DataFrame,
-        machine: np.ndarray,
-        importance: np.ndarray | None = None,
-        prior: "Signs | None" = None,
-    ) -> "Signs":
-        """With a `prior`, the style weights shrink towards its weights rather than towards 0."""
-        features = table[FEATURES].to_numpy(float)
-        start = prior.style if prior else Style.blank(features)
-        mass = np.ones(len(table)) if importance is None else importance
-        style = start.refit(features, machine, _EMPHASIS, mass)
-        human = table["predictability"][~machine]
-        return cls(style, (human.mean(), human.std()))
+    def adapt(self, table: pd.DataFrame, machine: np.ndarray) -> "Signs":
+        """The style's weights move towards these texts. Predictability only takes their scale."""
+        states, mass = table[STATES].to_numpy(float), np.ones(len(table))
+        return Signs(
+            self.style.refit(states, machine, _ADAPTING_PENALTY, mass),
+            self.predictability.relative_to(self.each(table[~machine])[1]),
+        )
 
     def each(self, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """The style and the predictability of each text."""
-        centre, spread = self.predictability
-        predictability = (table["predictability"].to_numpy(float) - centre) / spread
-        return self.style(table[FEATURES].to_numpy(float)), predictability
+        states, choices = (np.ascontiguousarray(table[names], float) for names in (STATES, CHOICES))
+        return self.style(states), self.predictability(choices)
 
     def __call__(self, table: pd.DataFrame) -> np.ndarray:
         style, predictability = self.each(table)
         length = (table["words"].to_numpy() / _FULL_LENGTH).clip(max=1)
         with np.errstate(invalid="ignore"):  # a text that was not read has no score
-            either = np.logaddexp(style, _PREDICTABILITY * predictability)
+            assistant = style + _BOTH * predictability.clip(min=0)
+            either = np.logaddexp(assistant, predictability - _HANDICAP)
         return np.asarray(either * length**_SHRINKAGE)
 
+    def may_be_memorised(self, table: pd.DataFrame) -> np.ndarray:
+        """Whether each text's signs could be those of a human text that the model knows by heart.
+
+        Such a text is as predictable as a cool sampler's, so only style can tell them apart. One
+        that the model can nearly recite gains some style by that alone, and so needs more.
+        """
+        recited = table[LOGPROB].to_numpy() > _RECITED_LOGPROB
+        return np.asarray(
+            self.each(table)[0] < np.where(recited, _LEAST_RECITED_STYLE, _LEAST_STYLE)
+        )
+
     def evidence(self, table: pd.DataFrame) -> list[str]:
-        """Both signs of each text in words, with the three features that moved its style most."""
-        features, named = table[FEATURES].to_numpy(float), len(CONTRASTS)
-        rows = zip(*self.each(table), self.style.terms(features), features, strict=True)
-        found = []
-        for style, predictability, terms, own in rows:
-            side = 1 if style > 0 else -1
-            sizes = side * np.append(terms[:named], terms[named:].sum())
-            causes = [
-                "its wording as a whole"
-                if index == named
-                else f"{'high' if own[index] > self.style.centre[index] else 'low'} "
-                + CONTRASTS[FEATURES[index]]
-                for index in np.argsort(-sizes)[:3]
-                if sizes[index] > _MARKED
-            ]
-            because = f", going by: {', '.join(causes)}" if causes else ""
-            found.append(
-                f"Its style is {_compared(style, 'assistant-like')}{because}. "
-                f"Its word choices are {_compared(predictability, 'predictable')}."
-            )
-        return found
+        """Both signs of each text, in words."""
+        rows = zip(*self.each(table), table["first_choices"], table["rare_choices"], strict=True)
+        return [
+            f"Its style is {_compared(style, 'assistant-like')}. "
+            f"Its word choices are {_compared(predictability, 'predictable')}: {first:.0%} of its "
+            f"tokens are a small model's first guess, and {rare:.0%} are not in its first "
+            f"{RARE_RANK}."
+            for style, predictability, first, rare in rows
+        ]
 
 
 def _compared(deviations: float, quality: str) -> str:
