@@ -21,7 +21,8 @@ bench: .venv/.installed-bench .venv/optimum/bin/optimum-cli
 
 bench-avx2: .venv/.installed-bench .venv/optimum/bin/optimum-cli
 	$(CC) -O2 -shared -fPIC -o .venv/avx2.so benchmarks/avx2.c
-	LD_PRELOAD=$(CURDIR)/.venv/avx2.so $(BIN)/python -m benchmarks $(DATA) $(ONLY)
+# Worker processes would otherwise replace the signal handler on which that library depends.
+	PYTHONFAULTHANDLER= LD_PRELOAD=$(CURDIR)/.venv/avx2.so $(BIN)/python -m benchmarks $(DATA) $(ONLY)
 
 docs: .venv/.installed
 	$(BIN)/python -m docs.catalogue > docs/measures.md

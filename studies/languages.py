@@ -7,7 +7,7 @@ from studies.figures import estimate
 from treemelt.analysis.phases import phases
 from treemelt.stats.intervals import Estimate
 
-MODEL, GRID, SAMPLES, TOKENS = "HuggingFaceTB/SmolLM2-360M-Instruct", "0:1.6:0.4", 4, 48
+MODEL, GRID, SAMPLES, TOKENS = "HuggingFaceTB/SmolLM3-3B", "0.4:1.6:0.4", 4, 48
 COOL, WARM = 0.4, 1.2
 PROMPTS = (
     "¿Por qué el cielo es azul?",
@@ -23,7 +23,9 @@ PROMPTS = (
 
 def main() -> None:
     prompts = [{"prompt": prompt, "language": "es"} for prompt in PROMPTS]
-    run = tm.sample(MODEL, prompts, GRID, SAMPLES, max_tokens=TOKENS, out="runs/spanish")
+    run = tm.sample(
+        MODEL, prompts, GRID, SAMPLES, max_tokens=TOKENS, no_thinking=True, out="runs/spanish"
+    )
     (part,) = run.results.slices.values()
     for name in ("confusion_rate", "loop_rate", "melt_rate", "non_word_rate"):
         curve = part.curve(name)
