@@ -67,7 +67,7 @@ def ours(case: Case) -> tuple[float, str]:
     """With traces and the store included; loading is not, for any contender."""
     sweep = case.model, case.prompts, case.temperatures, case.samples
     with tempfile.TemporaryDirectory() as folder:
-        tm.sample(case.model, ["Hello"], [1], 2, max_tokens=2, out=Path(folder) / "warm")
+        tm.sample(case.model, ["Hello"], [1], 8, max_tokens=4, out=Path(folder) / "warm")
         run, seconds, products = timed_with_products(
             lambda: tm.sample(*sweep, max_tokens=case.tokens, out=folder)
         )

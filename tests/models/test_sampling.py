@@ -10,7 +10,7 @@ from treemelt.backends.local import LocalBackend
 from treemelt.core.reasoning import split_reasoning
 from treemelt.core.settings import Settings
 from treemelt.core.sweep import Prompt, Sampler, Sweep
-from treemelt.models import path_attention, tempering
+from treemelt.models import kernels, tempering
 from treemelt.models.local import LocalModel
 
 PROMPTS = ["The river rose", "The river", "A", "Long ago, in a valley between two mountains, there"]
@@ -161,11 +161,25 @@ def test_the_batch_stays_full_and_a_common_opening_is_read_once(stopping_early, 
     assert written / len(passes) > 6
 
 
-def test_slots_that_most_rows_see_are_read_densely_to_the_same_effect(tiny, monkeypatch):
-    monkeypatch.setattr(path_attention, "_LEAST_COMMON_ENTRIES", 1)
-    prompts = ["The river rose", "The river", "The rivet fell", "A"]
-    samples = write(LocalModel(tiny), prompts, [0.2, 1.5], 3, batch_size=14, max_tokens=8)
-    assert_traces_match(samples, *models.plain(tiny))
+@pytest.mark.parametrize("vocabulary", [2, 256, 257, 50257])
+def test_the_compiled_draw_equals_the_one_for_other_devices(vocabulary):
+    rng = np.random.default_rng(vocabulary)
+    logits = torch.tensor(rng.normal(-100, 4, (5, vocabulary)), dtype=torch.float32)
+    logits[1, 0], logits[2, -2:] = -torch.inf, logits[2].max() + 1  # a banned token; a tie
+    temperatures = np.repeat(np.float32([0, 1e-6, 0.05, 0.7, 1, 2, 100]), 20)
+    state = np.arange(len(temperatures)) % 5
+    shape = len(state), 2, tempering.block_width(vocabulary)
+    clocks = rng.standard_exponential(shape, np.float32)
+    tokens, values = kernels.draw(logits, state, temperatures, clocks)
+    centred = tempering.centre(logits)[state]
+    tempered = tempering.temper(centred, torch.tensor(temperatures))
+    assert tokens.tolist() == tempering.draw(tempered.weight, torch.tensor(clocks)).tolist()
+    chosen = np.arange(len(state)), tokens
+    logprob, drawn = centred.log_softmax(-1)[chosen], tempered.scaled[chosen] - tempered.log_total
+    expected = torch.stack([logprob, drawn, tempered.entropy, tempered.logit_variance], 1)
+    assert values == approx(expected.numpy(), rel=1e-3, abs=1e-4)
+    logits[0, 1] = torch.nan
+    assert np.isnan(kernels.draw(logits, state, temperatures, clocks)[1][::5]).any(1).all()
 
 
 def test_running_out_of_memory_shrinks_the_batch(tiny, monkeypatch):

@@ -12,7 +12,7 @@ from torch import Tensor
 from treemelt.core.errors import ModelError
 from treemelt.core.progress import Advance
 from treemelt.core.sampler import Sampler
-from treemelt.models import tempering
+from treemelt.models import kernels, tempering
 from treemelt.models.decoders import Decoder
 from treemelt.models.samplers import History, SamplerChain
 
@@ -139,7 +139,14 @@ def _step(decoder: Decoder, writers: list[_Writer], chain: SamplerChain) -> None
     randoms = {writer.random for writer in writers}
     by_stream = {random: random.standard_exponential(shape) for random in randoms}
     clocks = np.array([by_stream[writer.random] for writer in writers], np.float32)
-    tokens, values = _draw(logits, chain, writers, state, clocks)
+    clocks.clip(min=_SHORTEST_CLOCK, out=clocks)
+    temperatures = np.array([writer.row.temperature for writer in writers], np.float32)
+    if logits.is_cpu and all(writer.row.sampler.is_pure for writer in writers):
+        tokens, values = kernels.draw(logits, state, temperatures, clocks)
+    else:
+        tokens, values = _draw(logits, chain, writers, state, temperatures, clocks)
+    if np.isnan(values).any():
+        raise ModelError("The model's logits are not numbers. Try --dtype float32.")
     for writer, token, own in zip(writers, tokens, values, strict=True):
         writer.write(token, own)
 
@@ -159,12 +166,13 @@ def _draw(
     chain: SamplerChain,
     writers: Sequence[_Writer],
     state: np.ndarray,
+    temperatures: np.ndarray,
     clocks: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's token, and its (rows, 4) values in the order of `Trace`."""
-    temperature = torch.tensor([writer.row.temperature for writer in writers], dtype=torch.float32)
+    temperature = torch.from_numpy(temperatures)
     states = torch.as_tensor(state, device=logits.device)
-    races = torch.as_tensor(clocks.clip(min=_SHORTEST_CLOCK), device=logits.device)
+    races = torch.as_tensor(clocks, device=logits.device)
     tokens, values = [], []
     for part in _slices(writers, tempering.rows_at_a_time(logits)):
         own, sampler = logits.index_select(0, states[part]), writers[part.start].row.sampler
@@ -181,7 +189,4 @@ def _draw(
         values.append(
             torch.stack([logprob, drawn_logprob, tempered.entropy, tempered.logit_variance])
         )
-    table = torch.cat(values, 1).T.cpu().numpy()
-    if np.isnan(table).any():
-        raise ModelError("The model's logits are not numbers. Try --dtype float32.")
-    return torch.cat(tokens).cpu().numpy(), table
+    return torch.cat(tokens).cpu().numpy(), torch.cat(values, 1).T.cpu().numpy()

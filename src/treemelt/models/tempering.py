@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 # Weights below e^-60 of the top token's are lost to float32 anyway, and denormals are slow.
-_FLOOR = -60.0
-_COLDEST = 1e-30  # stands in for T = 0, so that every other logit falls to the floor
+FLOOR = -60.0
+COLDEST = 1e-30  # stands in for T = 0, so that every other logit falls to the floor
 _BITS = 1 / math.log(2)  # in a nat
 _CACHED_LOGITS = 400_000
 
@@ -36,7 +36,7 @@ def centre(logits: Tensor) -> Tensor:
 
 def weights(centred: Tensor) -> Tensor:
     """exp(centred), by way of exp2, which a CPU computes two to four times as fast."""
-    return (centred * _BITS).clamp_(min=_FLOOR * _BITS).exp2_()
+    return (centred * _BITS).clamp_(min=FLOOR * _BITS).exp2_()
 
 
 def log_total(centred: Tensor) -> Tensor:
@@ -45,7 +45,7 @@ def log_total(centred: Tensor) -> Tensor:
 
 
 def scale(centred: Tensor, temperature: Tensor) -> Tensor:
-    return centred * (1 / temperature.clamp(min=_COLDEST)).to(centred.device)[:, None]
+    return centred * (1 / temperature.clamp(min=COLDEST)).to(centred.device)[:, None]
 
 
 def temper(centred: Tensor, temperature: Tensor, dropped: Tensor | None = None) -> Tempered:
@@ -53,7 +53,7 @@ def temper(centred: Tensor, temperature: Tensor, dropped: Tensor | None = None) 
 
     Temperatures that are kept on the CPU spare a GPU from waiting to learn whether any is 0.
     """
-    scaled = scale(centred, temperature).clamp_(min=_FLOOR)
+    scaled = scale(centred, temperature).clamp_(min=FLOOR)
     weight = (scaled * _BITS).exp2_()
     if dropped is not None:
         weight.masked_fill_(dropped, 0)
@@ -75,7 +75,7 @@ def mix(first: Tempered, second: Tempered, share: float, centred: Tensor) -> Tem
     """The distribution that is `second` with probability `share`, and `first` otherwise."""
     chance = first.weight * ((1 - share) / first.log_total.exp())[:, None]
     chance += second.weight * (share / second.log_total.exp())[:, None]
-    log_chance = chance.log().clamp_(min=_FLOOR)
+    log_chance = chance.log().clamp_(min=FLOOR)
     possible = centred.masked_fill(chance == 0, 0)
     mean = (chance * possible).sum(-1)
     variance = (chance * (possible - mean[:, None]).square_()).sum(-1)
