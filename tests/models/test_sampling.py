@@ -182,6 +182,18 @@ def test_the_compiled_draw_equals_the_one_for_other_devices(vocabulary):
     assert np.isnan(kernels.draw(logits, state, temperatures, clocks)[1][::5]).any(1).all()
 
 
+def test_two_threads_write_what_one_does(tiny):
+    model, before, texts = LocalModel(tiny), torch.get_num_threads(), []
+    try:
+        for threads in (1, 2):
+            torch.set_num_threads(threads)
+            texts.append([s.text for s in write(model, PROMPTS, [0, 1.5], 3, max_tokens=8)])
+            assert torch.get_num_threads() == threads
+    finally:
+        torch.set_num_threads(before)
+    assert texts[0] == texts[1]
+
+
 def test_running_out_of_memory_shrinks_the_batch(tiny, monkeypatch):
     model = LocalModel(tiny)
     expected, forward = write(model, ["a"], [1], 20, max_tokens=6), model.forward

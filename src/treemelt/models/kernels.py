@@ -6,7 +6,7 @@ Each computes what torch does on other devices, in path_attention.py and temperi
 import sys
 import threading
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numba
@@ -21,9 +21,6 @@ from treemelt.models.tempering import COLDEST, FLOOR
 
 Array = np.ndarray
 
-# On Linux, Numba's OpenMP calls reach torch's own threads. Elsewhere each has its own pool, and
-# two OpenMP libraries in one process can crash it.
-_PARALLEL = sys.platform == "linux"
 _ONE_AT_A_TIME = threading.Lock()  # some of Numba's pools abort if two threads enter them
 # Sums may be reordered, and so vectorised. Infinities and NaN keep their meaning.
 _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
@@ -65,10 +62,13 @@ def _exp(x: Any) -> Any:
 
 
 @cache
-def _attention_kernel(group: int, width: int, value_width: int) -> Callable[..., None]:
+def _attention_kernel(
+    group: int, width: int, value_width: int, parallel: bool
+) -> Callable[..., None]:
     """Compiled for each shape of head, so that the innermost loops are unrolled."""
+    loop = prange if parallel else range
 
-    @numba.njit(cache=True, nogil=True, parallel=_PARALLEL, **_OPTIONS)
+    @numba.njit(cache=True, nogil=True, parallel=parallel, **_OPTIONS)
     def kernel(
         query: Array,
         keys: Array,
@@ -78,7 +78,7 @@ def _attention_kernel(group: int, width: int, value_width: int) -> Callable[...,
         scale: Any,
         mixed: Array,
     ) -> None:
-        for job in prange(len(keys) * len(paths)):
+        for job in loop(len(keys) * len(paths)):
             head, token = divmod(np.intp(job), len(paths))
             path, length = paths[token], lengths[token]
             own_keys, own_values, asked = keys[head], values[head], query[head, token]
@@ -114,62 +114,76 @@ def _attention_kernel(group: int, width: int, value_width: int) -> Callable[...,
     return kernel
 
 
-@numba.njit(cache=True, nogil=True, parallel=_PARALLEL, **_OPTIONS)
-def _draw_kernel(
-    logits: Array,
-    tops: Array,
-    state: Array,
-    temperatures: Array,
-    clocks: Array,
-    tokens: Array,
-    values: Array,
-) -> None:
-    width, floor = clocks.shape[-1], float32(FLOOR)
-    for row in prange(len(state)):
-        own, top, temperature = logits[state[row]], tops[state[row]], temperatures[row]
-        inverse = float32(1 / max(temperature, COLDEST))
-        # Over the vocabulary: the weights at T = 1, those at T, and the latter's two moments.
-        plain = total = first = second = 0.0
-        blocks = np.zeros(width, float32)
-        for number in range(-(-len(own) // width)):
-            block = own[number * width : (number + 1) * width]
-            plain_sum = weight_sum = first_sum = second_sum = float32(0)
-            for index in range(len(block)):
-                centred = block[index] - top
-                scaled = max(centred * inverse, floor)
-                weight = _exp(scaled)
-                plain_sum += _exp(max(centred, floor))
-                weight_sum += weight
-                first_sum += weight * scaled
-                second_sum += weight * scaled * scaled
-            blocks[number] = weight_sum
-            plain, total = plain + plain_sum, total + weight_sum
-            first, second = first + first_sum, second + second_sum
-        if temperature == 0:
-            tokens[row], values[row, 0] = own.argmax(), -np.log(plain)
-            continue
-        for number in range(width):
-            blocks[number] /= clocks[row, 0, number]
-        start = blocks.argmax() * width
-        best, token = float32(-1), start
-        for index in range(start, min(start + width, len(own))):
-            pace = _exp(max((own[index] - top) * inverse, floor)) / clocks[row, 1, index - start]
-            if pace > best:
-                best, token = pace, index
-        tokens[row], mean = token, first / total
-        values[row, 0] = own[token] - top - np.log(plain)
-        values[row, 1] = max((own[token] - top) * inverse, floor) - np.log(total)
-        values[row, 2] = np.log(total) - mean
-        values[row, 3] = max(second / total - mean**2, 0) * temperature**2
+@cache
+def _draw_kernel(parallel: bool) -> Callable[..., None]:
+    loop = prange if parallel else range
+
+    @numba.njit(cache=True, nogil=True, parallel=parallel, **_OPTIONS)
+    def kernel(
+        logits: Array,
+        tops: Array,
+        state: Array,
+        temperatures: Array,
+        clocks: Array,
+        tokens: Array,
+        values: Array,
+    ) -> None:
+        width, floor = clocks.shape[-1], float32(FLOOR)
+        for row in loop(len(state)):
+            own, top, temperature = logits[state[row]], tops[state[row]], temperatures[row]
+            inverse = float32(1 / max(temperature, COLDEST))
+            # Over the vocabulary: the weights at T = 1, those at T, and the latter's two moments.
+            plain = total = first = second = 0.0
+            blocks = np.zeros(width, float32)
+            for number in range(-(-len(own) // width)):
+                block = own[number * width : (number + 1) * width]
+                plain_sum = weight_sum = first_sum = second_sum = float32(0)
+                for index in range(len(block)):
+                    centred = block[index] - top
+                    scaled = max(centred * inverse, floor)
+                    weight = _exp(scaled)
+                    plain_sum += _exp(max(centred, floor))
+                    weight_sum += weight
+                    first_sum += weight * scaled
+                    second_sum += weight * scaled * scaled
+                blocks[number] = weight_sum
+                plain, total = plain + plain_sum, total + weight_sum
+                first, second = first + first_sum, second + second_sum
+            if temperature == 0:
+                tokens[row], values[row, 0] = own.argmax(), -np.log(plain)
+                continue
+            for number in range(width):
+                blocks[number] /= clocks[row, 0, number]
+            start = blocks.argmax() * width
+            best, token = float32(-1), start
+            for index in range(start, min(start + width, len(own))):
+                pace = (
+                    _exp(max((own[index] - top) * inverse, floor)) / clocks[row, 1, index - start]
+                )
+                if pace > best:
+                    best, token = pace, index
+            tokens[row], mean = token, first / total
+            values[row, 0] = own[token] - top - np.log(plain)
+            values[row, 1] = max((own[token] - top) * inverse, floor) - np.log(total)
+            values[row, 2] = np.log(total) - mean
+            values[row, 3] = max(second / total - mean**2, 0) * temperature**2
+
+    return kernel
 
 
-def _run(kernel: Callable[..., None], *arguments: Any) -> None:
-    """With as many threads as torch has."""
+def _run(kernel: Callable[[bool], Callable[..., None]], *arguments: Any) -> None:
+    """On torch's threads, which Numba's OpenMP calls reach on Linux, or else on this one.
+
+    Elsewhere each library has its own pool, and two OpenMP runtimes in one process can crash it.
+    A process of one thread starts no pool, so it may fork or have been forked.
+    """
     threads = torch.get_num_threads()
+    if threads == 1 or sys.platform != "linux":
+        kernel(False)(*arguments)
+        return
     with _ONE_AT_A_TIME:
-        if _PARALLEL:
-            numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
-        kernel(*arguments)
+        numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+        kernel(True)(*arguments)
     if torch.get_num_threads() != threads:  # Numba resets OpenMP's count when its pool starts
         torch.set_num_threads(threads)
 
@@ -187,7 +201,7 @@ def attend(
     mixed = np.empty((tokens, key_heads, group, values.shape[-1]), np.float32)
     arrays = query.contiguous().numpy(), keys.numpy(), values.numpy()
     _run(
-        _attention_kernel(group, width, values.shape[-1]),
+        partial(_attention_kernel, group, width, values.shape[-1]),
         *arrays,
         paths,
         lengths,
