@@ -14,7 +14,6 @@ ANSWERS = 3960
 SIZES = (1000, 10_000, 100_000)
 STEPS = {
     "`diagnose`, the text alone": ["diagnose", "texts.jsonl", "--csv"],
-    "`diagnose`, with prompts": ["diagnose", "replies.jsonl", "--csv"],
     "`ingest`": ["ingest", "replies.jsonl", "--out=run"],
     "`report`": ["report", "run"],
     "`report` again": ["report", "run"],

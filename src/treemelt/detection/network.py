@@ -9,24 +9,20 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import safetensors
 from huggingface_hub import hf_hub_download
-from onnx import NodeProto, TensorProto, helper, numpy_helper
 from scipy.linalg import hadamard
 from tokenizers import Tokenizer
 
 from treemelt.models import hub
+from treemelt.models.onnx_graph import FLOAT, INT32, RUNTIME, Graph, session
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MAX_TOKENS = 512
 # The shape of that model, from its config.json.
 _LAYERS, _WIDTH, _INNER_WIDTH, _HEADS, _KEY_HEADS, _HEAD_WIDTH = 30, 576, 1536, 9, 3, 64
 _ROPE_BASE, _EPSILON, _START_TOKEN = 100_000.0, 1e-5, 0
-# Weights get 7 bits, because AVX2 adds pairs of products in 16 bits, which 8 would overflow.
-_LARGEST_WEIGHT = 63
 _ROTATION = (hadamard(_HEAD_WIDTH) / np.sqrt(_HEAD_WIDTH)).astype(np.float32)
-_RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's own operators
 
 
 def rotate(rows: np.ndarray) -> np.ndarray:
@@ -34,57 +30,47 @@ def rotate(rows: np.ndarray) -> np.ndarray:
     return np.asarray(rows.reshape(-1, _HEAD_WIDTH) @ _ROTATION).reshape(rows.shape)
 
 
-class _Graph:
-    """An ONNX graph under construction. A string names one of its (1, tokens, channels) values."""
+class _Llama(Graph):
+    """A string names one of the graph's (1, tokens, channels) values."""
+
+    largest_weight = 63  # as when the shipped detector was fitted
 
     def __init__(self, weight: Callable[[str], np.ndarray]) -> None:
+        super().__init__()
         self.weight = weight
-        self.nodes: list[NodeProto] = []
-        self.constants: list[TensorProto] = []
         frequencies = _ROPE_BASE ** (-np.arange(0, _HEAD_WIDTH, 2) / _HEAD_WIDTH)
         angles = np.outer(np.arange(MAX_TOKENS + 1), frequencies)
         self._rope = [self.constant(wave(angles).astype(np.float32)) for wave in (np.cos, np.sin)]
 
-    def constant(self, array: np.ndarray) -> str:
-        self.constants.append(numpy_helper.from_array(array, f"constant {len(self.constants)}"))
-        return self.constants[-1].name
-
-    def add(self, operator: str, *inputs: str, outputs: int = 1, **attributes: object) -> list[str]:
-        names = [f"node {len(self.nodes)}, output {index}" for index in range(outputs)]
-        self.nodes.append(helper.make_node(operator, inputs, names, **attributes))  # type: ignore[arg-type]
-        return names
-
     def normalise(self, value: str, width: int = _WIDTH) -> list[str]:
         """Each token's vector at a root mean square of 1, and the factor that brought it there."""
-        ones = self.constant(np.ones(width, np.float32))
-        return self.add("SimplifiedLayerNormalization", value, ones, outputs=2, epsilon=_EPSILON)
+        ones = np.ones(width, np.float32)
+        return self.add_with_outputs(
+            2, "SimplifiedLayerNormalization", value, ones, epsilon=_EPSILON
+        )
 
     def linear(self, rotated: str, weight: np.ndarray) -> str:
         """Applies (outputs, inputs) weights. Tokens share a scale, so normalise them first."""
-        weight = rotate(weight)
-        step = np.abs(weight).max(1) / _LARGEST_WEIGHT
-        rounded = np.rint(weight / step[:, None]).astype(np.int8).T
-        inputs = rotated, self.constant(rounded), self.constant(step)
-        return self.add("DynamicQuantizeMatMul", *inputs, domain=_RUNTIME)[0]
+        return self.rounded_product(rotated, rotate(weight))
 
     def add_to_stream(self, stream: str, rotated: str, weight: np.ndarray) -> str:
         normal, factor = self.normalise(rotated, weight.shape[1])
-        [change] = self.add("Div", self.linear(normal, rotate(weight.T).T), factor)
-        return self.add("Add", stream, change)[0]
+        change = self.add("Div", self.linear(normal, rotate(weight.T).T), factor)
+        return self.add("Add", stream, change)
 
     def attention(self, stream: str, layer: str) -> str:
         gain = self.weight(f"{layer}.input_layernorm")
         query, key, value = (self.weight(f"{layer}.self_attn.{n}_proj") * gain for n in "qkv")
         packed = self.linear(self.normalise(stream)[0], np.vstack([query, key, rotate(value.T).T]))
         absent = ["", "", "", ""]  # separate keys and values, and earlier ones
-        heads = self.add(
+        heads = self.add_with_outputs(
+            3,
             "GroupQueryAttention",
             *[packed, *absent, "last", "length", *self._rope],
-            outputs=3,
             num_heads=_HEADS,
             kv_num_heads=_KEY_HEADS,
             do_rotary=1,
-            domain=_RUNTIME,
+            domain=RUNTIME,
         )[0]
         return self.add_to_stream(stream, heads, self.weight(f"{layer}.self_attn.o_proj"))
 
@@ -92,18 +78,17 @@ class _Graph:
         gain, normal = self.weight(f"{layer}.post_attention_layernorm"), self.normalise(stream)[0]
         gate = self.linear(normal, self.weight(f"{layer}.mlp.gate_proj") * gain)
         up = self.linear(normal, self.weight(f"{layer}.mlp.up_proj") * gain)
-        [gate] = self.add("QuickGelu", gate, alpha=1.0, domain=_RUNTIME)  # at 1, this is SiLU
-        [inner] = self.add("Mul", gate, up)
-        [inner] = self.add("Reshape", inner, self.constant(np.array([-1, _HEAD_WIDTH], np.int64)))
-        [inner] = self.add("MatMul", inner, self.constant(_ROTATION))
-        shape = self.constant(np.array([1, -1, _INNER_WIDTH], np.int64))
-        [inner] = self.add("Reshape", inner, shape)
+        gate = self.add("QuickGelu", gate, alpha=1.0, domain=RUNTIME)  # at 1, this is SiLU
+        inner = self.add("Mul", gate, up)
+        inner = self.add("Reshape", inner, np.array([-1, _HEAD_WIDTH], np.int64))
+        inner = self.add("MatMul", inner, _ROTATION)
+        inner = self.add("Reshape", inner, np.array([1, -1, _INNER_WIDTH], np.int64))
         return self.add_to_stream(stream, inner, self.weight(f"{layer}.mlp.down_proj"))
 
 
 def _serialised_model(weight: Callable[[str], np.ndarray], layers: Sequence[int]) -> bytes:
     """From rotated embeddings to the normalised states after those layers, then the logits."""
-    graph, stream, outputs = _Graph(weight), "embeddings", []
+    graph, stream, outputs = _Llama(weight), "embeddings", []
     for layer in range(_LAYERS):
         stream = graph.feed_forward(graph.attention(stream, f"layers.{layer}"), f"layers.{layer}")
         if layer + 1 in layers:
@@ -113,19 +98,12 @@ def _serialised_model(weight: Callable[[str], np.ndarray], layers: Sequence[int]
     words -= words.mean(0)
     words *= weight("norm")
     outputs.append(graph.linear(graph.normalise(stream)[0], words))
-    describe = helper.make_tensor_value_info
-    inputs = [
-        describe("embeddings", TensorProto.FLOAT, [1, None, _WIDTH]),
-        describe("last", TensorProto.INT32, [1]),
-        describe("length", TensorProto.INT32, []),
-    ]
-    results = [describe(name, TensorProto.FLOAT, None) for name in outputs]
-    model = helper.make_model(
-        helper.make_graph(graph.nodes, MODEL, inputs, results, graph.constants),
-        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)],
-        ir_version=9,
-    )
-    return bytes(model.SerializeToString())
+    inputs: dict[str, tuple[int, list[int | str]]] = {
+        "embeddings": (FLOAT, [1, "tokens", _WIDTH]),
+        "last": (INT32, [1]),
+        "length": (INT32, []),
+    }
+    return graph.serialise(inputs, outputs)
 
 
 class Network:
@@ -142,12 +120,7 @@ class Network:
             bits = np.left_shift(np.frombuffer(tensor["data"], np.uint16), 16, dtype=np.uint32)
             return bits.view(np.float32).reshape(tensor["shape"])
 
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # threads go to whole texts
-        options.enable_mem_pattern = False  # it would keep a plan for every length of text
-        self._session = onnxruntime.InferenceSession(
-            _serialised_model(weight, layers), options, providers=["CPUExecutionProvider"]
-        )
+        self._session = session(_serialised_model(weight, layers))
         self._embeddings = weight("embed_tokens")
         self._tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
         self._tokenizer.encode_special_tokens = True  # "<|im_end|>" in a text is only text
