@@ -5,6 +5,7 @@ import pytest
 import treemelt as tm
 from treemelt.analysis.measured_run import Slice
 from treemelt.pipeline import portions
+from treemelt.reporting.design_words import mix_note
 from treemelt.stats.estimator import SHARE
 
 SUBJECTS = ["The dog", "A tired nurse", "My neighbour", "The last train", "Her brother"]
@@ -95,3 +96,17 @@ def test_a_report_on_a_portion_says_so_and_gives_each_text_its_usual_values(tmp_
         counts = curves.loc[name, ["n", "missing", "unread"]].sum().tolist()
         assert counts == [chosen.sum(), 0, (~chosen).sum()]
     assert curves.loc["repetition", "unread"].sum() == 0
+
+
+def test_a_greedy_text_counts_once_whichever_of_its_copies_is_read():
+    texts = design([f"prompt {n}" for n in range(400)], 4, [0.0])
+    texts = texts.join(portions.portion_weights(texts, None))
+    curve = Slice(texts, pd.DataFrame(), {}).estimate(np.ones(len(texts)), reads="embeddings")
+    assert curve.n[0] == texts["prompt"][texts["encoder_weight"] > 0].nunique() < 400
+
+
+def test_values_that_allow_for_the_mix_of_prompts_are_said_to():
+    texts = design(list("abcd"), 2, [0.5, 1.0, 1.6])
+    assert mix_note(Slice(texts, pd.DataFrame(), {})) == ""
+    some = texts[(texts["temperature"] < 1.6) | (texts["prompt"] == "a")]
+    assert "at T = 1.6 differs from that at T = 0.5" in mix_note(Slice(some, pd.DataFrame(), {}))

@@ -33,7 +33,7 @@ from treemelt.analysis.unavailable import Unavailable, attempt
 from treemelt.stats.curve import Point
 
 # Raise this when anything in `Details` or `ModelPhysics` changes: stored ones are keyed by it.
-VERSION = 15
+VERSION = 16
 
 
 @dataclass(frozen=True)

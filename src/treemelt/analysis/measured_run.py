@@ -164,7 +164,10 @@ class Slice(MeasuredRun):
             weight = self.texts[PORTION_WEIGHTS[reads]].fillna(1).to_numpy()
             if self.design.weight is not None:
                 weight = weight * self.design.weight
-            self._designs[reads] = replace(self.design, weight=weight)
+            # Of a prompt's identical greedy texts, the first that was read is the observation.
+            cells = pd.DataFrame({"prompt": self.design.prompt, "x": self.design.x})
+            copy = self.design.copy & cells.assign(read=weight > 0).duplicated().to_numpy()
+            self._designs[reads] = replace(self.design, weight=weight, copy=copy)
         return self._designs[reads]
 
     @cached_property

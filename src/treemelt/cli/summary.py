@@ -12,9 +12,9 @@ from treemelt.analysis.phases import phases
 from treemelt.analysis.unavailable import Unavailable
 from treemelt.cli.printing import line, table
 from treemelt.reporting import advice_words
+from treemelt.reporting.design_words import mix_note, portion_note
 from treemelt.reporting.language_words import language_note, parser_note
 from treemelt.reporting.opening import visible_blanks
-from treemelt.reporting.portion_words import portion_note
 from treemelt.reporting.wording import degrees, excerpt, percent, ranged
 
 _ROWS = 25  # of each kind
@@ -99,7 +99,7 @@ def summary(found: RunFindings) -> None:
         line(f"The run has {texts:,} texts under {len(parts)} samplers. The table is of this one.")
     table(_overview(found, main))
     for note in filter(
-        None, (say(main.part) for say in (language_note, parser_note, portion_note))
+        None, (say(main.part) for say in (language_note, parser_note, portion_note, mix_note))
     ):
         line(note)
     if not main.family.varied:

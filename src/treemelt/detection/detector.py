@@ -22,7 +22,10 @@ SHIPPED = Path(__file__).parent / "data" / "detector.json"
 FORMAT = 3  # of a saved detector; it rises whenever the features change
 FEWEST_TO_FIT = 20
 _FOLDS = 5
-_HELD_BACK = "That is not enough to flag it, because models know many human texts by heart."
+_HELD_BACK = (
+    "That is not enough to flag it: a person's text can be as predictable, if it repeats itself or "
+    "the model knows it by heart."
+)
 CAUTION = '"not flagged" does not mean that a person wrote it, and no score is proof of authorship.'
 
 

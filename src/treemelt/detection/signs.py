@@ -61,13 +61,15 @@ class Signs:
 
     def evidence(self, table: pd.DataFrame) -> list[str]:
         """Both signs of each text, in words."""
-        rows = zip(*self.each(table), table["first_choices"], table["rare_choices"], strict=True)
+        choices = table["first_choices"], table["rare_choices"]
+        rows = zip(*self.each(table), *choices, table["words"], strict=True)
+        short = f" Under {_FULL_LENGTH} words, these signs count for less."
         return [
             f"Its style is {_compared(style, 'assistant-like')}. "
             f"Its word choices are {_compared(predictability, 'predictable')}: {first:.0%} of its "
             f"tokens are a small model's first guess, and {rare:.0%} are not in its first "
-            f"{RARE_RANK}."
-            for style, predictability, first, rare in rows
+            f"{RARE_RANK}.{short if words < _FULL_LENGTH else ''}"
+            for style, predictability, first, rare, words in rows
         ]
 
 

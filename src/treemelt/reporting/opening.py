@@ -10,8 +10,8 @@ from treemelt.analysis.examples import Example
 from treemelt.analysis.languages import confused
 from treemelt.analysis.phases import Phase, state_shares
 from treemelt.measures.states import State
+from treemelt.reporting.design_words import mix_note, portion_note
 from treemelt.reporting.language_words import language_note, parser_note
-from treemelt.reporting.portion_words import portion_note
 from treemelt.reporting.source_view import SourceView
 from treemelt.reporting.wording import compared, count, degrees, excerpt, listed, percent, sentence
 from treemelt.stats.estimator import MIN_PROMPTS
@@ -119,7 +119,7 @@ def facts(view: SourceView) -> str:
         clauses.append(f"{percent(found.cut)} ran to the token limit")
     if failures := [f"{number:,} {status}" for status, number in found.failures.items()]:
         clauses.append(f"failed, and counted as missing: {listed(failures)}")
-    notes = language_note(view.part), parser_note(view.part), portion_note(view.part)
+    notes = [say(view.part) for say in (language_note, parser_note, portion_note, mix_note)]
     return " ".join(filter(None, [*map(sentence, clauses), *notes]))
 
 

@@ -48,7 +48,7 @@ def falls_through(curve: Curve, level: float, what: str) -> Estimate:
     if fitted[-1] >= level:
         raise Inconclusive(
             f"No transition: {what} is still above {level:.3g} at T = {grid[-1]:g}. "
-            f"Add temperatures from {grid[-1]:g} to {grid[-1] + 1:g}."
+            "Add higher temperatures, if the model's server allows them."
         )
     cold, hot = np.array_split(curve.draws, 2, axis=1)
     if np.quantile(cold.mean(1) - hot.mean(1), 0.005) <= 0:
